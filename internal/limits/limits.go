@@ -1,0 +1,47 @@
+// Package limits names the sizes past which input is refused. Each is far above
+// anything seen in published plugins; they bound what hostile input can cost.
+package limits
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// A Limit is one bound, with the words that name it in a refusal.
+type Limit struct {
+	Max  int64
+	name string
+}
+
+// The limits. Nothing is ever cut to fit one.
+var (
+	PluginBytes   = Limit{512 << 20, "512 MiB for one plugin"}
+	PluginEntries = Limit{50_000, "50,000 entries for one plugin"}
+	SourceBytes   = Limit{2 << 30, "2 GiB for one unpacked source"}
+	SourceEntries = Limit{500_000, "500,000 entries for one source"}
+	SkillFile     = Limit{1 << 20, "1 MiB for a SKILL.md"}
+	Frontmatter   = Limit{64 << 10, "64 KiB for frontmatter"}
+	JSONFile      = Limit{8 << 20, "8 MiB for a JSON file"}
+	PathLevels    = Limit{64, "64 levels for a path"}
+	PathBytes     = Limit{1024, "1,024 bytes for a path"}
+)
+
+// ErrExceeded is in the chain of every refusal.
+var ErrExceeded = errors.New("over the limit")
+
+// Check refuses a quantity above the limit. Callers add the subject.
+func (l Limit) Check(n int64) error {
+	if n > l.Max {
+		return fmt.Errorf("%w of %s", ErrExceeded, l.name)
+	}
+	return nil
+}
+
+// CheckPath refuses a slash-separated path that is too deep or too long.
+func CheckPath(name string) error {
+	if err := PathLevels.Check(int64(strings.Count(name, "/") + 1)); err != nil {
+		return err
+	}
+	return PathBytes.Check(int64(len(name)))
+}
