@@ -1,0 +1,58 @@
+package jsondoc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
+)
+
+// The reasons for which a stored file is neither read nor overwritten.
+var (
+	ErrDamaged = errors.New("is damaged")
+	ErrNewer   = errors.New("was written by a newer agentpkg")
+)
+
+// Format opens every file that we store. Embed it in the file's type.
+type Format struct {
+	Version int `json:"version"`
+}
+
+func (f Format) version() int { return f.Version }
+
+// ReadStored decodes one of our own files, of any version up to newest. A
+// missing file gives fs.ErrNotExist. The hint says how to mend a damaged one.
+func ReadStored[T interface{ version() int }](path string, newest int, value *T, hint string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	damaged := func(cause error) error {
+		return fault.WithHint(fmt.Errorf("`%s` %w: %w", path, ErrDamaged, cause), "%s", hint)
+	}
+	if !info.Mode().IsRegular() {
+		return damaged(fmt.Errorf("it %w", rootfs.ErrNotRegular))
+	}
+	if err := limits.JSONFile.Check(info.Size()); err != nil {
+		return damaged(err)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	// A field of the wrong type does not stop decoding, so the version is known
+	// even when a newer format has changed shape.
+	err = Unmarshal(data, value)
+	switch version := (*value).version(); {
+	case version > newest:
+		return fault.WithHint(fmt.Errorf("`%s` %w: it has format %d, and this one reads up to %d", path, ErrNewer, version, newest), "upgrade agentpkg")
+	case err != nil:
+		return damaged(err)
+	case version < 1:
+		return damaged(errors.New("it has no `version`"))
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+// Package manifest loads Agent Plugins 1.0.0 packages.
+//
+// [Load] is the only loader, and follows the specification's failure boundaries:
+// a fatal manifest rejects the package, an unknown manifest field is reported
+// and ignored, and a bad skill or server disables only itself. It never returns
+// an error: the [Package] says what loaded and why the rest did not.
+//
+// Nothing outside the package is read. Links are resolved here, so the fs.FS
+// need not guard against them, but must implement fs.ReadLinkFS if it has any.
+package manifest
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/manifest/skill"
+	"github.com/agentpkg/agentpkg/mcpconfig"
+	"github.com/agentpkg/agentpkg/schemas"
+)
+
+// SkillsDir is where a package keeps its skills.
+const SkillsDir = "skills"
+
+// The codes that this package reports, beside those of the files that it reads.
+const (
+	CodeNoManifest  schemas.Code = "no-manifest"
+	CodePathEscapes schemas.Code = "path-escapes"
+	CodeWrongKind   schemas.Code = "wrong-kind"
+	CodeTooLarge    schemas.Code = "too-large"
+	CodeUnreadable  schemas.Code = "unreadable"
+	CodeNotASkill   schemas.Code = "not-a-skill"
+)
+
+// Status says how much of a package loaded.
+type Status string
+
+// The statuses.
+const (
+	OK      Status = "ok"      // Everything loaded; there may be warnings.
+	Partial Status = "partial" // A component was skipped.
+	Failed  Status = "failed"  // The package was rejected, and has no components.
+)
+
+// A Package is a loaded plugin.
+type Package struct {
+	Manifest Manifest
+	Status   Status
+	// Skills holds the valid skills, sorted by folder.
+	Skills []Skill
+	// SkippedSkills holds the folder names of the invalid ones. Their
+	// diagnostics have the path skills/<name>/SKILL.md.
+	SkippedSkills []string
+	MCP           mcpconfig.Config
+	Diagnostics   []schemas.Diagnostic
+}
+
+// A Skill is a valid skill of a package.
+type Skill struct {
+	*skill.Document
+	// Dir is its folder in the package: skills/<name>.
+	Dir string
+}
+
+// FromCommand reports whether the skill was converted from a vendor's command.
+func (s Skill) FromCommand() bool { return s.Metadata()[skill.OriginKey] == skill.OriginCommand }
+
+// Load loads the package at the root of fsys, then applies agentpkg's own
+// extension, dev.agentpkg/mcp.json.
+func Load(fsys fs.FS) *Package {
+	l := load(fsys)
+	if l.Status != Failed {
+		if data, ok := l.read(".", mcpconfig.ExtensionFile, mcpconfig.ExtensionFile, limits.JSONFile); ok {
+			config, found := l.MCP.Extend(fsys, data)
+			l.MCP = config
+			l.report(found...)
+		}
+	}
+	return l.Package
+}
+
+// LoadPortable is Load without the extension: what any conforming client sees.
+func LoadPortable(fsys fs.FS) *Package { return load(fsys).Package }
+
+// LoadDir is Load for a folder on disk.
+func LoadDir(dir string) *Package { return Load(rootfs.Dir(dir)) }
+
+// StrictDiagnostics returns what only a strict validator would object to.
+func (p *Package) StrictDiagnostics() []schemas.Diagnostic {
+	var found []schemas.Diagnostic
+	for _, s := range p.Skills {
+		found = append(found, s.UnknownFields(path.Join(s.Dir, skill.File))...)
+	}
+	return found
+}
+
+type loader struct {
+	*Package
+	fsys fs.FS
+}
+
+func load(fsys fs.FS) loader {
+	l := loader{&Package{Status: OK}, fsys}
+	if data, ok := l.read(".", File, File, limits.JSONFile); ok {
+		manifest, found := Parse(data)
+		l.Manifest = manifest
+		l.report(found...)
+	} else if l.Status == OK {
+		l.report(schemas.Diagnostic{
+			Severity: schemas.Error, Code: CodeNoManifest, Path: File, Message: "the package has no manifest",
+			Hint: "add one, or run `agentpkg convert` if this is a vendor's layout",
+		})
+	}
+	if l.Status != OK {
+		l.Status = Failed
+		return l
+	}
+	l.skills()
+	if data, ok := l.read(".", mcpconfig.File, mcpconfig.File, limits.JSONFile); ok {
+		config, found := mcpconfig.Parse(fsys, data)
+		l.MCP = config
+		l.report(found...)
+	}
+	return l
+}
+
+func (l loader) report(found ...schemas.Diagnostic) {
+	l.Diagnostics = append(l.Diagnostics, found...)
+	if schemas.HasErrors(found) {
+		l.Status = Partial
+	}
+}
+
+// read returns a file that may be absent, and reports any other failure against
+// the path that the user knows it by.
+func (l loader) read(dir, name, shownAs string, limit limits.Limit) ([]byte, bool) {
+	data, err := rootfs.ReadFile(l.fsys, dir, name, limit)
+	if err != nil && !l.absent(path.Join(dir, name), err) {
+		l.report(accessFault(shownAs, err))
+	}
+	return data, err == nil
+}
+
+// absent tells a name that is not there from a link to something that is not.
+func (l loader) absent(name string, err error) bool {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	_, err = fs.Lstat(l.fsys, name)
+	return err != nil
+}
+
+var errNotFolder = errors.New("is not a folder")
+
+func accessFault(name string, err error) schemas.Diagnostic {
+	d := schemas.Diagnostic{Severity: schemas.Error, Path: name, Message: rootfs.Cause(err).Error()}
+	switch {
+	case errors.Is(err, rootfs.ErrEscapes):
+		d.Code, d.Message, d.Hint = CodePathEscapes, "is a link that leads outside the plugin", "replace the link with a copy of its target"
+	case errors.Is(err, fs.ErrNotExist):
+		d.Code, d.Message, d.Hint = CodeWrongKind, "is a link to nothing", "restore its target, or remove the link"
+	case errors.Is(err, rootfs.ErrNotRegular), errors.Is(err, rootfs.ErrLinkLoop), errors.Is(err, errNotFolder):
+		d.Code, d.Hint = CodeWrongKind, "replace or remove it"
+	case errors.Is(err, limits.ErrExceeded):
+		d.Code, d.Message, d.Hint = CodeTooLarge, "is "+d.Message, "make it smaller"
+	default:
+		d.Code, d.Message, d.Hint = CodeUnreadable, "cannot be read: "+d.Message, "check its permissions"
+	}
+	return d
+}
