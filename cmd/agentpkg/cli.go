@@ -1,0 +1,96 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentpkg/agentpkg/internal/app"
+	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/text"
+	"github.com/agentpkg/agentpkg/internal/ui"
+)
+
+// cli is what every command works with.
+type cli struct {
+	ui *ui.Console
+	// app is set before a command's function is called.
+	app *app.App
+	// json and pluginsDir are the flags that every command takes.
+	json       bool
+	pluginsDir string
+	// started says that the command line was understood.
+	started bool
+}
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("failed")
+
+// A usageError is a fault in the command line.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// action makes a command's RunE. It sets up the app first.
+func (c *cli) action(do func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		c.started = true
+		if c.app, err = app.New(c.pluginsDir); err != nil {
+			return err
+		}
+		return do(cmd, args)
+	}
+}
+
+// group makes a command that only holds others.
+func group(command *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
+	command.AddCommand(subcommands...)
+	command.Args = cobra.ArbitraryArgs
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		var names []string
+		for _, subcommand := range cmd.Commands() {
+			names = append(names, subcommand.Name())
+		}
+		return fault.WithHint(usagef("unknown command `%s`", args[0]), "%s", text.DidYouMean(args[0], names, "run `"+cmd.CommandPath()+" --help`"))
+	}
+	return command
+}
+
+// arguments checks how many arguments there are. A negative most is no bound.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		var err error
+		switch {
+		case len(args) < least:
+			err = errors.New("an argument is missing")
+		case most >= 0 && len(args) > most:
+			err = fmt.Errorf("unexpected argument `%s`", args[most])
+		default:
+			return nil
+		}
+		return fault.WithHint(err, "the form is `%s`", cmd.UseLine())
+	}
+}
+
+// confirm asks before something that cannot be taken for granted. Yes is the
+// flag's value; without it and without a terminal, the refusal names the flag.
+func (c *cli) confirm(cmd *cobra.Command, yes bool, refusal error, question string) error {
+	if yes {
+		return nil
+	}
+	if !c.ui.Interactive() {
+		return refusal
+	}
+	c.ui.Err.Linef("%s", refusal)
+	agreed, err := c.ui.Confirm(cmd.Context(), "%s", question)
+	if err == nil && !agreed {
+		return ui.ErrCancelled
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+// Package state reads and writes state.json: what the user has decided. It holds
+// no secrets. Each section's type and methods are in a file of its own.
+package state
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/agentpkg/agentpkg/internal/disk"
+	"github.com/agentpkg/agentpkg/internal/jsondoc"
+)
+
+const version = 1
+
+// State is the content of state.json.
+type State struct {
+	jsondoc.Format
+}
+
+// Read returns the state, which is empty when there is no file yet. A damaged or
+// newer file gives an empty state and an error.
+func Read(path string) (*State, error) {
+	s := &State{}
+	err := jsondoc.ReadStored(path, version, s, "correct the file, or move it aside to start again with no switches, approvals or links")
+	if err == nil {
+		return s, nil
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return &State{Format: jsondoc.Format{Version: version}}, err
+}
+
+// Update applies a change under the file's lock, to the state as it is then. It
+// writes nothing when the change fails or changes nothing, and never overwrites
+// a file that it could not read.
+func Update(ctx context.Context, path string, change func(*State) error) error {
+	unlock, err := disk.Lock(ctx, path+".lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	s, err := Read(path)
+	if err != nil {
+		return err
+	}
+	before, err := jsondoc.Marshal(s)
+	if err != nil {
+		return err
+	}
+	if err := change(s); err != nil {
+		return err
+	}
+	after, err := jsondoc.Marshal(s)
+	if err != nil || bytes.Equal(before, after) {
+		return err
+	}
+	return disk.WriteFile(path, after, 0o600)
+}
