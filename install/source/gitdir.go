@@ -1,0 +1,41 @@
+package source
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+func isBareRepository(dir string) bool {
+	return exists(filepath.Join(dir, "HEAD")) && exists(filepath.Join(dir, "objects")) && exists(filepath.Join(dir, "refs"))
+}
+
+// workTree finds the repository that dir lies in, and the slash path to dir from there.
+func workTree(dir string) (top, within string, ok bool) {
+	for top = dir; !exists(filepath.Join(top, ".git")); top = filepath.Dir(top) {
+		if top == filepath.Dir(top) {
+			return "", "", false
+		}
+	}
+	within, err := filepath.Rel(top, dir)
+	return top, cleanPath(filepath.ToSlash(within)), err == nil
+}
+
+// gitDirs returns the folder with a repository's HEAD, and the one with its refs
+// and objects. They differ in a linked worktree.
+func gitDirs(top string) (own, common string) {
+	follow := func(dir, file, prefix, otherwise string) string {
+		data, err := os.ReadFile(filepath.Join(dir, file))
+		target := filepath.FromSlash(strings.TrimSpace(strings.TrimPrefix(string(data), prefix)))
+		if err != nil {
+			return otherwise
+		} else if filepath.IsAbs(target) {
+			return target
+		}
+		return filepath.Join(dir, target)
+	}
+	if own = top; exists(filepath.Join(top, ".git")) {
+		own = follow(top, ".git", "gitdir:", filepath.Join(top, ".git"))
+	}
+	return own, follow(own, "commondir", "", own)
+}
