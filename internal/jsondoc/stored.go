@@ -26,27 +26,34 @@ func (f Format) version() int { return f.Version }
 // ReadStored decodes one of our own files, of any version up to newest. A
 // missing file gives fs.ErrNotExist. The hint says how to mend a damaged one.
 func ReadStored[T interface{ version() int }](path string, newest int, value *T, hint string) error {
+	return ReadVersioned(path, newest, hint, func(data []byte) (int, error) {
+		// A field of the wrong type does not stop decoding, so the version is
+		// known even when a newer format has changed shape.
+		err := Unmarshal(data, value)
+		return (*value).version(), err
+	})
+}
+
+// ReadVersioned is ReadStored for any syntax. Decode returns the file's version.
+func ReadVersioned(path string, newest int, hint string, decode func([]byte) (int, error)) error {
+	damaged := func(cause error) error {
+		return fault.WithHint(fmt.Errorf("`%s` %w: %w", path, ErrDamaged, cause), "%s", hint)
+	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
-	damaged := func(cause error) error {
-		return fault.WithHint(fmt.Errorf("`%s` %w: %w", path, ErrDamaged, cause), "%s", hint)
-	}
 	if !info.Mode().IsRegular() {
 		return damaged(fmt.Errorf("it %w", rootfs.ErrNotRegular))
 	}
-	if err := limits.JSONFile.Check(info.Size()); err != nil {
+	if err := limits.StoredFile.Check(info.Size()); err != nil {
 		return damaged(err)
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	// A field of the wrong type does not stop decoding, so the version is known
-	// even when a newer format has changed shape.
-	err = Unmarshal(data, value)
-	switch version := (*value).version(); {
+	switch version, err := decode(data); {
 	case version > newest:
 		return fault.WithHint(fmt.Errorf("`%s` %w: it has format %d, and this one reads up to %d", path, ErrNewer, version, newest), "upgrade agentpkg")
 	case err != nil:

@@ -23,6 +23,7 @@ var (
 	SkillFile     = Limit{1 << 20, "1 MiB for a SKILL.md"}
 	Frontmatter   = Limit{64 << 10, "64 KiB for frontmatter"}
 	JSONFile      = Limit{8 << 20, "8 MiB for a JSON file"}
+	StoredFile    = Limit{64 << 20, "64 MiB for a receipt or state file"}
 	PathLevels    = Limit{64, "64 levels for a path"}
 	PathBytes     = Limit{1024, "1,024 bytes for a path"}
 )

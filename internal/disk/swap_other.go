@@ -1,0 +1,9 @@
+//go:build !linux && !darwin
+
+package disk
+
+import "errors"
+
+func exchange(string, string) error { return errors.ErrUnsupported }
+
+func syncFileSystem(string) error { return errors.ErrUnsupported }

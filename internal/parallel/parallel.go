@@ -1,0 +1,30 @@
+// Package parallel runs a loop's turns at the same time.
+package parallel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// Network is how many requests are made at once.
+const Network = 8
+
+// Each calls do for every index below n, on one goroutine a processor.
+func Each(n int, do func(i int)) { Limited(runtime.GOMAXPROCS(0), n, do) }
+
+// Limited is Each on a given number of goroutines, for work that mostly waits.
+func Limited(workers, n int, do func(i int)) {
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			do(i)
+		}
+	}
+	var group sync.WaitGroup
+	for range min(workers, n) - 1 {
+		group.Go(work)
+	}
+	work()
+	group.Wait()
+}
