@@ -17,6 +17,11 @@ const version = 1
 // State is the content of state.json.
 type State struct {
 	jsondoc.Format
+	// Switches is by scope key. Tools holds the switches of tools that no server owns.
+	Switches map[string]Switches `json:"switches,omitempty"`
+	Tools    Switches            `json:"tools,omitzero"`
+	// Trusted holds the scope keys of trusted projects.
+	Trusted []string `json:"trusted,omitempty"`
 }
 
 // Read returns the state, which is empty when there is no file yet. A damaged or
