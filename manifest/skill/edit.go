@@ -163,3 +163,14 @@ func scalar(value string) string {
 	// Go's escapes are a subset of YAML's.
 	return strconv.Quote(strings.ToValidUTF8(value, "\uFFFD"))
 }
+
+// Without returns the document without a field.
+func (d *Document) Without(field string) (*Document, error) {
+	d, err := d.inBlockStyle()
+	for err == nil && d.Has(field) {
+		key, _ := lookup(d.fields, field)
+		from, to := extent(d.lines(), key)
+		d, err = d.with(strings.Join(slices.Delete(d.lines(), from, to), ""))
+	}
+	return d, err
+}

@@ -1,0 +1,243 @@
+package convert
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/text"
+	"github.com/agentpkg/agentpkg/schemas"
+)
+
+// An entry is what a catalogue says about a plugin.
+type entry struct {
+	fields object
+	layout Layout
+	// atRoot means that the plugin's root is the catalogue's, which other entries may share.
+	atRoot bool
+}
+
+// A catalogue is one marketplace file.
+type catalogue struct {
+	*tree
+	// base is the folder that its paths start from.
+	base       string
+	layout     Layout
+	pluginRoot string
+}
+
+// readCatalogues merges the catalogues under base by name, the first winning. A
+// Listing without candidates may still say why a file could not be used.
+func (t *tree) readCatalogues(base string, places []place) *Listing {
+	var names []string
+	for _, p := range places {
+		name, _ := t.find(base, p.file)
+		names = append(names, name)
+	}
+	t.note(prefetch(t.FS, names))
+	probe := &tree{FS: t.FS, listings: t.listings, sparse: true}
+	listing, listed := &Listing{Catalogue: true, Renames: map[string]string{}}, map[string]int{}
+	for i, p := range places {
+		if slices.Index(names, names[i]) < i {
+			continue // A link to another dialect's file.
+		}
+		file := path.Join(base, p.file)
+		report := func(format string, args ...any) {
+			listing.Diagnostics = append(listing.Diagnostics, schemas.Diagnostic{
+				Severity: schemas.Error, Code: CodeCatalogue, Path: file, Message: fmt.Sprintf(format, args...),
+				Hint: "`plugins` is a list of objects, each with its own `name` and a `source`",
+			})
+		}
+		fields, err := t.readObject(base, p.file)
+		if err != nil {
+			listing.Diagnostics = append(listing.Diagnostics, unreadable(CodeCatalogue, file, err))
+			continue
+		}
+		if !strings.HasPrefix(string(fields["plugins"]), "[") {
+			report("`plugins` must be a list")
+			continue
+		}
+		listing.Name = cmp.Or(listing.Name, fields.text("name"))
+		listing.addRenames(fields.object("renames"))
+		c := catalogue{probe, base, p.layout, fields.object("metadata").text("pluginRoot")}
+		for n, item := range asList(fields["plugins"]) {
+			entryFields := asObject(item)
+			name := strings.TrimSpace(entryFields.text("name", "id"))
+			switch earlier, repeated := listed[name]; {
+			case name == "":
+				report("entry %d has no `name`, and is skipped", n+1)
+			case repeated && earlier == i:
+				report("`%s` is listed twice, and the first counts", name)
+			case !repeated:
+				listed[name] = i
+				listing.Candidates = append(listing.Candidates, c.candidate(name, entryFields))
+			}
+		}
+	}
+	t.note(probe.err)
+	return listing
+}
+
+func (l *Listing) addRenames(renames object) {
+	for former := range renames {
+		if _, known := l.Renames[former]; !known {
+			l.Renames[former] = renames.text(former)
+		}
+	}
+}
+
+func (c catalogue) candidate(name string, fields object) Candidate {
+	candidate := Candidate{Name: name, entry: &entry{fields: fields, layout: c.layout}}
+	candidate.describe(fields)
+	local, remote, why := parseSource(fields["source"])
+	switch {
+	case fields.object("policy").text("installation") == "NOT_AVAILABLE":
+		candidate.Unavailable = "its marketplace marks it as not available"
+	case why != "" || remote != nil:
+		candidate.Remote, candidate.Unavailable = remote, why
+	default:
+		candidate.Dir, candidate.Unavailable = c.locate(local)
+	}
+	if candidate.Dir != "" {
+		candidate.entry.atRoot = candidate.Dir == c.base
+		candidate.Layout = cmp.Or(c.guessLayout(candidate.Dir), c.layout)
+	}
+	return candidate
+}
+
+// describe fills what the candidate lacks from an entry or a manifest.
+func (c *Candidate) describe(fields object) {
+	c.Description = cmp.Or(c.Description, text.OneLine(descriptionOf(fields)))
+	c.Version = cmp.Or(c.Version, fields.text("version"))
+	known := map[string]bool{"": true}
+	var keywords []string
+	for _, keyword := range slices.Concat(c.Keywords, fields.texts("keywords", "tags", "category")) {
+		if !known[keyword] {
+			known[keyword], keywords = true, append(keywords, keyword)
+		}
+	}
+	c.Keywords = keywords
+}
+
+func descriptionOf(fields object) string {
+	if description := fields.text("description"); description != "" {
+		return description
+	}
+	return fields.object("interface").text("shortDescription", "longDescription")
+}
+
+// locate finds a local entry's folder, or says why it cannot be used.
+func (c catalogue) locate(written string) (dir, why string) {
+	tries := []string{written}
+	if c.pluginRoot != "" && !isAbsolute(written) {
+		tries = []string{c.pluginRoot + "/" + written, written}
+		if strings.HasPrefix(written, ".") {
+			slices.Reverse(tries)
+		}
+	}
+	why = fmt.Sprintf("its folder `%s` is not in the source", written)
+	for _, try := range tries {
+		name, ok := localPath(try)
+		if !ok {
+			why = fmt.Sprintf("its path `%s` leads outside the marketplace", written)
+			continue
+		}
+		if c.unfetched(path.Join(c.base, name)) {
+			return path.Join(c.base, name), ""
+		}
+		found, info, err := rootfs.Resolve(c.tree, c.base, name)
+		switch {
+		case err == nil && info.IsDir():
+			return c.rootOf(found), ""
+		case err == nil && isPluginFile(path.Base(name)):
+			return c.rootOf(path.Dir(found)), ""
+		case err != nil && !leadsNowhere(err):
+			why = fmt.Sprintf("its path `%s` cannot be used: %v", written, rootfs.Cause(err))
+		}
+	}
+	return "", why
+}
+
+// parseSource reads an entry's source as a local path, a remote, or the reason
+// that it is neither.
+func parseSource(source json.RawMessage) (local string, remote *Remote, why string) {
+	fields := asObject(source)
+	if fields == nil {
+		written, _ := asText(source)
+		switch {
+		case written == "" || source[0] != '"':
+			return "", nil, "its entry has no usable `source`"
+		case isRemote(written):
+			return "", &Remote{URL: written}, ""
+		case strings.Contains(written, "://") || strings.HasPrefix(written, "file:"):
+			return "", nil, fmt.Sprintf("its source `%s` is not a URL that a marketplace may name", written)
+		}
+		return written, nil, ""
+	}
+	address := fields.text("url", "repo")
+	switch kind := fields.text("source", "type"); kind {
+	case "local", "directory", "path":
+		return cmp.Or(fields.text("path"), "."), nil, ""
+	case "url", "git", "git-subdir", "github", "archive":
+		if kind != "archive" && (address == "." || strings.HasPrefix(address, "./")) {
+			return address + "/" + fields.text("path"), nil, ""
+		}
+		remote, why = parseRemote(address, kind == "archive", fields)
+		return "", remote, why
+	case "npm":
+		spec := strings.TrimSuffix(fields.text("package")+"@"+fields.text("version"), "@")
+		return "", nil, fmt.Sprintf("it is the npm package `%s`: download it with `npm pack`, then install the file", spec)
+	case "pip":
+		return "", nil, fmt.Sprintf("it is the Python package `%s`: download it with `pip download`, then install the file", fields.text("package"))
+	case "command":
+		return "", nil, "its source is a shell command, which is never run: run it yourself, then install the folder that it makes"
+	default:
+		return "", nil, fmt.Sprintf("its source is of the unknown kind `%s`: get it as its marketplace says, then install the folder", kind)
+	}
+}
+
+func parseRemote(address string, archive bool, fields object) (remote *Remote, why string) {
+	remote = &Remote{Archive: archive, URL: address, Ref: fields.text("ref"), Commit: fields.text("sha", "commit"), SHA256: fields.text("sha256")}
+	dir, ok := localPath(strings.TrimPrefix(fields.text("path"), "/"))
+	switch {
+	case archive && !strings.HasPrefix(address, "http"), !isRemote(address) && (archive || !isShorthand(address)):
+		return nil, fmt.Sprintf("its source `%s` is not a remote URL, and a marketplace cannot name a path outside itself", address)
+	case !ok:
+		return nil, fmt.Sprintf("its path `%s` leads outside its source", fields.text("path"))
+	case dir != ".":
+		remote.Path = dir
+	}
+	return remote, ""
+}
+
+// isRemote accepts a URL on the network, and git's user@host:path.
+func isRemote(address string) bool {
+	if strings.HasPrefix(address, "-") || strings.ContainsFunc(address, unicode.IsControl) {
+		return false
+	}
+	if u, err := url.Parse(address); err == nil && u.Scheme != "" {
+		return slices.Contains([]string{"https", "http", "ssh", "git"}, u.Scheme) && u.Hostname() != "" && u.Hostname()[0] != '-'
+	}
+	login, _, found := strings.Cut(address, ":")
+	user, host, _ := strings.Cut(login, "@")
+	return found && user != "" && host != "" && host[0] != '-' && !strings.ContainsAny(login, `/\ `)
+}
+
+// isShorthand accepts owner/repo.
+func isShorthand(address string) bool {
+	owner, repo, _ := strings.Cut(address, "/")
+	odd := func(r rune) bool { return r > unicode.MaxASCII || !isWordByte(byte(r)) && r != '-' && r != '.' }
+	return owner != "" && isWordByte(owner[0]) && strings.Trim(repo, ".") != "" &&
+		!strings.ContainsFunc(owner+repo, odd) && limits.CheckPath(address) == nil
+}
+
+func isWordByte(b byte) bool {
+	return b == '_' || b >= '0' && b <= '9' || b >= 'a' && b <= 'z' || b >= 'A' && b <= 'Z'
+}

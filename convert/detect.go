@@ -1,0 +1,254 @@
+package convert
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/text"
+	"github.com/agentpkg/agentpkg/manifest"
+	"github.com/agentpkg/agentpkg/manifest/skill"
+	"github.com/agentpkg/agentpkg/schemas"
+)
+
+// Detect lists the plugins at a place in a source: ".", a folder, a manifest, a
+// catalogue or a SKILL.md. The fallback names a plugin that has no name of its own.
+//
+// It takes the first of: the entry that a catalogue higher up has for this folder;
+// the folder's own catalogues, merged; its manifest; its SKILL.md; the plugins
+// below it; the skills below it, as one plugin. Of a catalogue's plugins it reads
+// no file: see [Describe].
+func Detect(fsys fs.FS, at, fallbackName string) (*Listing, error) {
+	t := newTree(fsys)
+	listing, err := t.detect(at, fallbackName)
+	if t.err != nil {
+		return nil, t.err
+	}
+	return listing, err
+}
+
+func (t *tree) detect(at, fallback string) (*Listing, error) {
+	found, info, err := rootfs.Resolve(t, ".", at)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fault.WithHint(fmt.Errorf("%w: `%s` is not in the source", ErrNoPlugin, at), "check the path, and the branch that it is on")
+	case err != nil:
+		return nil, fmt.Errorf("`%s`: %w", at, rootfs.Cause(err))
+	case info.IsDir():
+		return t.detectFolder(t.rootOf(found), fallback)
+	}
+	// A file is known by the name that it was given, even if it is a link.
+	dir, base := t.folder(".", path.Dir(at)), path.Base(at)
+	if isPluginFile(base) {
+		if !isSkillFile(base) {
+			dir = t.rootOf(dir)
+		}
+		return t.detectFile(dir, base, fallback)
+	}
+	root, layout := ownerOf(dir), Claude
+	file := relative(root, path.Join(dir, base))
+	if i := slices.IndexFunc(cataloguePlaces, func(p place) bool { return path.Dir(p.file) == path.Dir(file) }); i >= 0 {
+		layout = cataloguePlaces[i].layout
+	}
+	listing := t.readCatalogues(root, []place{{file, layout}})
+	switch {
+	case len(listing.Candidates) > 0:
+		return listing, nil
+	case len(listing.Diagnostics) > 0 && path.Ext(base) == ".json":
+		return nil, &ManifestError{listing.Diagnostics}
+	}
+	return nil, fault.WithHint(fmt.Errorf("%w: `%s` is not a manifest, a marketplace with plugins or a SKILL.md", ErrNoPlugin, at), "name the plugin's folder instead")
+}
+
+func isSkillFile(name string) bool { return strings.EqualFold(name, skill.File) }
+
+func isPluginFile(name string) bool {
+	return isSkillFile(name) || slices.ContainsFunc(manifestPlaces, func(p place) bool { return path.Base(p.file) == name })
+}
+
+// detectFile lists the one plugin that a manifest or SKILL.md in dir belongs to.
+func (t *tree) detectFile(dir, base, fallback string) (*Listing, error) {
+	if listing := t.listedFrom(dir, dir); listing != nil && len(listing.Candidates) == 1 {
+		return listing, nil
+	}
+	if isSkillFile(base) || t.guessLayout(dir) != "" {
+		return &Listing{Candidates: t.named([]string{dir}, fallback)}, nil
+	}
+	return t.detectFolder(dir, fallback)
+}
+
+func (t *tree) detectFolder(dir, fallback string) (*Listing, error) {
+	if dir != "." {
+		if listing := t.listedFrom(path.Dir(dir), dir); listing != nil {
+			return listing, nil
+		}
+	}
+	places := t.present(dir, cataloguePlaces)
+	listing, hasManifest := t.readCatalogues(dir, places), t.guessLayout(dir) != ""
+	if len(listing.Candidates) > 0 {
+		if hasManifest {
+			t.offerRoot(listing, dir, fallback)
+		}
+		return listing, nil
+	}
+	// A file of this name at the very root may be something else altogether.
+	damaged := schemas.HasErrors(listing.Diagnostics)
+	foreign := len(places) == 1 && path.Dir(places[0].file) == "."
+	var dirs []string
+	switch {
+	case hasManifest || t.skillFile(dir) != "":
+		dirs = []string{dir}
+	case !damaged || foreign:
+		dirs = t.findPlugins(dir)
+	}
+	switch {
+	case len(dirs) > 0:
+		return &Listing{Candidates: t.named(dirs, fallback), Diagnostics: listing.Diagnostics}, nil
+	case damaged:
+		return nil, &ManifestError{listing.Diagnostics}
+	}
+	return nil, noPlugin(dir)
+}
+
+func noPlugin(dir string) error {
+	where := ""
+	if dir != "." {
+		where = " in `" + dir + "`"
+	}
+	return fault.WithHint(fmt.Errorf("%w%s: there is no marketplace.json with plugins, plugin.json, gemini-extension.json or SKILL.md", ErrNoPlugin, where),
+		"name the plugin's folder with `--path`, or its branch with `--ref`")
+}
+
+// listedFrom returns the entries for dir in the nearest catalogue at or above base.
+func (t *tree) listedFrom(base, dir string) *Listing {
+	for {
+		listing := t.readCatalogues(base, t.present(base, cataloguePlaces))
+		listing.Candidates = slices.DeleteFunc(listing.Candidates, func(c Candidate) bool { return c.Dir != dir })
+		if len(listing.Candidates) > 0 {
+			listing.Diagnostics = nil
+			return listing
+		}
+		if base == "." {
+			return nil
+		}
+		base = path.Dir(base)
+	}
+}
+
+// offerRoot makes sure that a catalogue does not hide the plugin that it lies in.
+// An entry that points back at its own repository is served from this copy.
+func (t *tree) offerRoot(listing *Listing, dir, fallback string) {
+	if slices.ContainsFunc(listing.Candidates, func(c Candidate) bool { return c.Dir == dir }) {
+		return
+	}
+	root := t.named([]string{dir}, fallback)[0]
+	i := slices.IndexFunc(listing.Candidates, func(c Candidate) bool { return c.Name == root.Name })
+	if i < 0 {
+		if root.Layout == Native {
+			listing.Candidates = append(listing.Candidates, root)
+		}
+	} else if c := &listing.Candidates[i]; c.Remote != nil && *c.Remote == (Remote{URL: c.Remote.URL}) {
+		c.Dir, c.Layout, c.Remote = dir, root.Layout, nil
+	}
+}
+
+// named makes candidates of folders that no catalogue lists.
+func (t *tree) named(dirs []string, fallback string) []Candidate {
+	t.note(prefetch(t.FS, t.summaryFiles(dirs)))
+	var candidates []Candidate
+	taken := map[string]bool{}
+	for _, dir := range dirs {
+		c := Candidate{Dir: dir}
+		folder := path.Base(dir)
+		if dir == "." || folder == manifest.SkillsDir {
+			folder = ""
+		}
+		c.Name = pluginName(t.summarize(&c), folder, fallback)
+		if taken[c.Name] {
+			c.Name = unique(pluginName(dir), manifest.Slug, func(name string) bool { return taken[name] })
+		}
+		taken[c.Name] = true
+		candidates = append(candidates, c)
+	}
+	return candidates
+}
+
+// unique returns name, or else name with the first number that makes it free.
+func unique(name string, slug func(string) string, taken func(string) bool) string {
+	const room = skill.MaxName - len("-50000")
+	stem := []rune(name)
+	for n := 2; taken(name); n++ {
+		name = slug(fmt.Sprintf("%s-%d", string(stem[:min(len(stem), room)]), n))
+	}
+	return name
+}
+
+// Describe completes local candidates from their manifests: the exact layout, and
+// what the catalogue leaves out. It fetches them all at once. A manifest that
+// cannot be read is left for [Plan] to report.
+func Describe(fsys fs.FS, candidates []Candidate) error {
+	t := newTree(fsys)
+	var dirs []string
+	var local []*Candidate
+	for i := range candidates {
+		if c := &candidates[i]; c.entry != nil && c.Dir != "" && !t.unfetched(c.Dir) && (c.Description == "" || c.Layout == Native) {
+			dirs, local = append(dirs, c.Dir), append(local, c)
+		}
+	}
+	if err := prefetch(fsys, t.summaryFiles(dirs)); err != nil {
+		return err
+	}
+	for _, c := range local {
+		t.summarize(c)
+	}
+	return t.err
+}
+
+// summaryFiles returns the files that summarize may read.
+func (t *tree) summaryFiles(dirs []string) []string {
+	if _, lazy := t.FS.(prefetcher); !lazy {
+		return nil
+	}
+	var names []string
+	for _, dir := range dirs {
+		for _, p := range append(t.present(dir, manifestPlaces), place{file: t.skillFile(dir)}) {
+			if name, info := t.find(dir, p.file); info != nil && !info.IsDir() {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// summarize fills in a local candidate, and returns the name that it gives itself.
+func (t *tree) summarize(c *Candidate) string {
+	if chosen := t.chooseManifest(c.Dir); chosen.file != "" {
+		c.Layout = chosen.layout
+		c.describe(chosen.fields)
+		return chosen.fields.text("name")
+	}
+	c.Layout = t.impliedLayout(c.Dir, c.entry)
+	if file := t.skillFile(c.Dir); file != "" {
+		data, _ := rootfs.ReadFile(t, c.Dir, file, limits.SkillFile)
+		if doc, _, err := skill.ParseLenient(data); err == nil {
+			c.Description = cmp.Or(c.Description, text.OneLine(doc.Description()))
+			return doc.Name()
+		}
+	} else if c.Description == "" {
+		var names []string
+		for _, s := range t.looseSkills(c.Dir) {
+			names = append(names, path.Base(s.rel))
+		}
+		if len(names) > 0 {
+			c.Description = text.Count(len(names), "skill") + ": " + strings.Join(names, ", ")
+		}
+	}
+	return ""
+}

@@ -1,0 +1,131 @@
+package convert
+
+import (
+	"io/fs"
+	"path"
+
+	"github.com/agentpkg/agentpkg/internal/rootfs"
+)
+
+// Prefetch has a lazy source fetch all that [Plan] will read for the local and
+// fetched candidates, in one request. It makes another only for what the plugins
+// turn out to take from elsewhere in the source.
+func Prefetch(fsys fs.FS, candidates []Candidate) error {
+	if _, lazy := fsys.(prefetcher); !lazy {
+		return nil
+	}
+	t := newTree(fsys)
+	var planners []*planner
+	var names []string
+	for _, c := range candidates {
+		if c.Remote != nil || c.Unavailable != "" {
+			continue
+		}
+		// Plan reports whatever is wrong with one candidate.
+		if c, err := t.settle(c); err == nil {
+			p := plannerAt(t, c)
+			planners, names = append(planners, p), append(names, p.wanted()...)
+		}
+	}
+	fetched := map[string]bool{}
+	for len(names) > 0 {
+		if err := prefetch(fsys, names); err != nil {
+			return err
+		}
+		for _, name := range names {
+			fetched[name] = true
+		}
+		var beyond []string
+		for _, name := range names {
+			beyond = append(beyond, t.linkTargets(name)...)
+		}
+		for _, p := range planners {
+			beyond = append(beyond, p.composedPaths()...)
+		}
+		planners, names = nil, nil
+		for _, name := range beyond {
+			if !covered(fetched, name) {
+				fetched[name], names = true, append(names, name)
+			}
+		}
+	}
+	return nil
+}
+
+func covered(dirs map[string]bool, name string) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if dirs[name] {
+			return true
+		}
+	}
+	return dirs["."]
+}
+
+// wanted returns the plugin's root, less what names alone show will be left out.
+func (p *planner) wanted() []string {
+	if !p.exclusive() || p.guessLayout(p.root) == Native {
+		return []string{p.root}
+	}
+	p.vendor = vendorOf(p.entry.layout)
+	p.selectSkills()
+	parents := map[string]bool{".": true}
+	for rel := range p.moves {
+		for dir := path.Dir(rel); !parents[dir]; dir = path.Dir(dir) {
+			parents[dir] = true
+		}
+	}
+	var names []string
+	var visit func(dir spot)
+	visit = func(dir spot) {
+		for _, n := range p.children(dir.src) {
+			child := spot{join(dir.rel, n.Name()), join(dir.src, n.Name())}
+			if _, left := p.moves[child.rel]; !left && parents[child.rel] && n.IsDir() {
+				visit(child)
+			} else if !left && !p.unfetched(child.src) {
+				names = append(names, child.src)
+			}
+		}
+	}
+	visit(spot{".", p.root})
+	return names
+}
+
+// linkTargets returns where the links at or below name lead.
+func (t *tree) linkTargets(name string) []string {
+	info, err := t.Lstat(name)
+	switch {
+	case err != nil:
+	case rootfs.IsLink(info.Mode()):
+		if target, info := t.find(path.Dir(name), path.Base(name)); info != nil && !within(target, name) {
+			return []string{target}
+		}
+	case info.IsDir() && !t.unfetched(name):
+		var targets []string
+		for _, n := range t.children(name) {
+			if !n.Type().IsRegular() {
+				targets = append(targets, t.linkTargets(join(name, n.Name()))...)
+			}
+		}
+		return targets
+	}
+	return nil
+}
+
+// composedPaths returns what the plugin takes from the root of its repository.
+func (p *planner) composedPaths() []string {
+	if p.guessLayout(p.root) != Native {
+		return nil
+	}
+	p.chosen = p.chooseManifest(p.root)
+	p.layout = p.chosen.layout
+	var names []string
+	composition := p.composition()
+	for _, written := range composition.texts(composition.keys()...) {
+		if rel, ok := localPath(written); ok && rel != "." {
+			if src := p.findAbove(rel); src != "" {
+				names = append(names, src)
+			}
+		}
+	}
+	return names
+}

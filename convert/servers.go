@@ -1,0 +1,294 @@
+package convert
+
+import (
+	"cmp"
+	"embed"
+	"encoding/json"
+	"errors"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/text"
+	"github.com/agentpkg/agentpkg/mcpconfig"
+	"github.com/agentpkg/agentpkg/schemas"
+)
+
+// A vendorServer is one entry of a vendor's MCP configuration.
+type vendorServer struct {
+	fields object
+	// file is where it was declared, for messages.
+	file string
+}
+
+// A serverSet gathers a plugin's servers and the values that they need.
+type serverSet struct {
+	*planner
+	entries map[string]vendorServer
+	// variables holds those that the plugin describes.
+	variables map[string]mcpconfig.Variable
+}
+
+// convertServers writes mcp.json, with the servers that are right for any client,
+// and the extension, with the whole of each that needs more.
+func (p *planner) convertServers() {
+	s := serverSet{p, map[string]vendorServer{}, map[string]mcpconfig.Variable{}}
+	s.describeVariables(p.primary())
+	s.gather()
+	var portable []mcpconfig.Server
+	var extension mcpconfig.Extension
+	needed := map[string]mcpconfig.Variable{}
+	for _, key := range slices.Sorted(maps.Keys(s.entries)) {
+		entry := s.entries[key]
+		r := serverReader{serverSet: s, vendorServer: entry, Server: mcpconfig.Server{Key: key, Extended: true}, unread: maps.Clone(entry.fields)}
+		if err := r.read(); err != nil {
+			p.warn(CodeServerSkipped, entry.file, "server `%s` is left out: %v", key, err)
+			continue
+		}
+		plain, isPortable := s.portable(r.Server)
+		whole := r.completed()
+		if isPortable {
+			portable = append(portable, plain)
+		}
+		if plain.Extended = true; !isPortable || !reflect.DeepEqual(plain, whole) {
+			extension.Servers = append(extension.Servers, whole)
+			s.reportExtended(whole, s.need(whole, needed), isPortable)
+		}
+	}
+	if len(portable) > 0 {
+		data, err := mcpconfig.Marshal(portable)
+		p.fail(err)
+		p.generate(mcpconfig.File, data)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.variables)) {
+		needed[name] = s.variables[name] // A skill's text may use one that no server does.
+	}
+	for _, name := range slices.Sorted(maps.Keys(needed)) {
+		extension.Variables = append(extension.Variables, needed[name])
+	}
+	if len(extension.Servers)+len(extension.Variables) > 0 {
+		data, err := extension.Marshal()
+		p.fail(err)
+		p.generate(mcpconfig.ExtensionFile, data)
+	}
+}
+
+// gather reads the default file and the declared ones. A later name wins.
+func (s serverSet) gather() {
+	var d declaration
+	if s.layout != Skills {
+		d = s.declared("mcpServers")
+		if misspelt := asList(s.primary()["mcp"]); !d.replaces && len(misspelt) > 0 {
+			s.addItems(&d, "mcp", misspelt)
+		}
+	}
+	if s.additive || len(d.paths)+len(d.inline) == 0 {
+		usual := s.spots(s.mcpFiles...)
+		d.paths = append(usual[:min(len(usual), 1)], d.paths...)
+	}
+	files := distinct(d.paths)
+	if root, _ := s.readObject(s.root, mcpconfig.File); len(files)+len(d.inline) == 0 && schemas.DeclaredVersion(root.text("$schema")) != "" {
+		files = s.spots(mcpconfig.File)
+	}
+	for _, file := range files {
+		s.readFile(file)
+	}
+	for _, fields := range d.inline {
+		s.add(fields, s.origin.Manifest)
+	}
+	for _, other := range s.spots(".mcp.json", mcpconfig.File) {
+		if len(files)+len(d.inline) == 0 {
+			s.warn(CodeServerSkipped, s.placeOf(other.rel), "is not loaded, because nothing declares it as part of the plugin")
+		}
+	}
+}
+
+func (s serverSet) readFile(file spot) {
+	place := s.placeOf(file.rel)
+	if extension := path.Ext(file.rel); extension == ".mcpb" || extension == ".dxt" {
+		s.warn(CodeServerSkipped, place, "is an MCP bundle, which is not supported")
+		return
+	}
+	data, err := s.readFrom(path.Dir(file.src), path.Base(file.src), limits.JSONFile)
+	var fields object
+	if err == nil {
+		fields, err = parseObject(data)
+	}
+	if err != nil {
+		d := unreadable(CodeServerSkipped, place, err)
+		s.report(schemas.Warning, d.Code, d.Path, d.Line, "its servers are left out: "+d.Message)
+		return
+	}
+	if place != "" {
+		s.origin.MCPFiles = append(s.origin.MCPFiles, place)
+	}
+	s.describeVariables(object{"inputs": fields["inputs"]})
+	s.add(fields, place)
+}
+
+// add takes {mcpServers: {...}}, {servers: {...}} or a flat map.
+func (s serverSet) add(fields object, file string) {
+	flat := true
+	for _, key := range []string{"mcpServers", "mcp_servers", "servers"} {
+		if inner := fields.object(key); flat && inner != nil && inner.text("command", "url") == "" {
+			fields, flat = inner, false
+		}
+	}
+	for _, key := range fields.keys() {
+		switch server := fields.object(key); {
+		case server != nil:
+			s.entries[key] = vendorServer{server, file}
+		case !flat && !strings.HasPrefix(key, "_") && !strings.HasPrefix(key, "//"), key == "mcpServers" && fields.has(key):
+			s.warn(CodeServerSkipped, file, "`%s` is left out: it is not an object", key)
+		}
+	}
+}
+
+// describeVariables reads each vendor's way of asking the user for values.
+func (s serverSet) describeVariables(fields object) {
+	add := func(name string, about object, required bool) {
+		name = variableName(name)
+		secret := about.text("sensitive", "password", "writeOnly")
+		s.variables[name] = mcpconfig.Variable{
+			Name: name, Description: about.text("description", "title", "name"), Default: about.text("default"), Optional: !required,
+			Secret: secret == "true" || about.text("format") == "password" || secret == "" && mcpconfig.NamesCredential(name),
+		}
+	}
+	claude := fields.object("userConfig")
+	for _, name := range claude.keys() {
+		add(name, claude.object(name), claude.object(name).text("required") == "true")
+	}
+	schema := fields.object("variables")
+	cursor, required := schema.object("properties"), schema.texts("required")
+	for _, name := range cursor.keys() {
+		add(name, cursor.object(name), slices.Contains(required, name))
+	}
+	for _, item := range slices.Concat(asList(fields["settings"]), asList(fields["inputs"])) {
+		if about := asObject(item); about.text("envVar", "id") != "" {
+			add(about.text("envVar", "id"), about, about.has("id"))
+		}
+	}
+}
+
+// templates returns the values of a server that may refer to variables.
+func templates(server mcpconfig.Server) []string {
+	values := slices.Concat([]string{server.Command, server.Cwd, server.URL}, server.Args,
+		slices.Collect(maps.Values(server.Env)), slices.Collect(maps.Values(server.Headers)))
+	if server.OAuth != nil {
+		values = append(values, server.OAuth.ClientID, server.OAuth.ClientSecret)
+	}
+	return values
+}
+
+// need adds the variables that a server refers to, and returns their names.
+func (s serverSet) need(server mcpconfig.Server, needed map[string]mcpconfig.Variable) []string {
+	names := map[string]bool{}
+	for _, value := range templates(server) {
+		for _, r := range mcpconfig.References(value) {
+			if isSupplied(r.Name) {
+				continue
+			}
+			earlier, known := needed[r.Name]
+			names[r.Name] = true
+			needed[r.Name] = mcpconfig.Variable{Name: r.Name, Optional: r.HasDefault && (!known || earlier.Optional), Secret: mcpconfig.NamesCredential(r.Name)}
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (s serverSet) reportExtended(server mcpconfig.Server, variables []string, isPortable bool) {
+	needs := "has settings that Agent Plugins cannot express"
+	switch {
+	case len(variables) > 0:
+		needs = "takes " + text.Literals(variables, "and") + " from the user"
+	case isPortable && reflect.DeepEqual(server.Options, mcpconfig.Options{}) && server.Transport == mcpconfig.Stdio:
+		s.info(CodeServerExtended, mcpconfig.ExtensionFile, "server `%s` starts in the project, as it does in %s", server.Key, s.client)
+		return
+	}
+	others := "other clients get it without that"
+	if !isPortable {
+		others = "it is left out of `" + mcpconfig.File + "`"
+	}
+	s.warn(CodeServerExtended, mcpconfig.ExtensionFile, "server `%s` %s; %s", server.Key, needs, others)
+}
+
+// portable returns the server as a client that ignores the extension may have it.
+func (s serverSet) portable(server mcpconfig.Server) (mcpconfig.Server, bool) {
+	ok := !server.Disabled
+	// fill puts in the defaults. A secret never has one.
+	fill := func(value string) (filled string, complete bool) {
+		complete = true
+		filled = mcpconfig.Expand(value, func(r mcpconfig.Reference) string {
+			variable := s.variables[r.Name]
+			switch {
+			case isSupplied(r.Name):
+				complete = complete && server.Transport == mcpconfig.Stdio && r.Name != mcpconfig.ProjectDir
+				return r.String()
+			case !r.HasDefault && (variable.Default == "" || variable.Secret):
+				complete = false
+			}
+			return cmp.Or(r.Default, variable.Default)
+		})
+		return filled, complete && !strings.Contains(strings.NewReplacer(rootTemplate, "", dataTemplate, "").Replace(filled), "${")
+	}
+	must := func(value string) string {
+		filled, complete := fill(value)
+		ok = ok && complete
+		return filled
+	}
+	plain := mcpconfig.Server{Key: server.Key, Transport: server.Transport, Command: must(server.Command), Cwd: must(server.Cwd), URL: must(server.URL)}
+	for _, arg := range server.Args {
+		plain.Args = append(plain.Args, must(arg))
+	}
+	for name, value := range server.Env {
+		put(&plain.Env, name, must(value))
+		ok = ok && !isSecret(name, plain.Env[name])
+	}
+	for name, value := range server.Headers {
+		blank := slices.ContainsFunc(mcpconfig.References(value), func(r mcpconfig.Reference) bool { return r.Default == "" && s.variables[r.Name].Default == "" })
+		if filled, complete := fill(value); complete && !blank && !isSecret(name, filled) {
+			put(&plain.Headers, name, filled)
+		}
+	}
+	top, _, _ := strings.Cut(plain.Cwd, "/")
+	return plain, ok && slices.Contains([]string{"", ".", rootTemplate, dataTemplate}, top) && !strings.HasPrefix(plain.Cwd, "/") && s.checkServer(plain) == nil
+}
+
+// isSecret reports a value that mcp.json must not hold.
+func isSecret(name, value string) bool {
+	const shortest = 8
+	return mcpconfig.NamesCredential(name) && len(value) >= shortest && !strings.Contains(value, "${")
+}
+
+func put(values *map[string]string, name, value string) {
+	if *values == nil {
+		*values = map[string]string{}
+	}
+	(*values)[name] = value
+}
+
+// checkServer applies the loader's rules. The paths are clean, so they need no
+// package to be judged against, but for a command with a space in its name.
+func (p *planner) checkServer(server mcpconfig.Server) error {
+	if rest, bundled := strings.CutPrefix(server.Command, "./"); bundled && p.files[rest] != nil {
+		server.Command = "bundled"
+	}
+	for _, d := range server.Check(embed.FS{}) {
+		if d.Severity == schemas.Error {
+			return errors.New(strings.TrimPrefix(d.Message, "server `"+server.Key+"`: "))
+		}
+	}
+	return nil
+}
+
+// milliseconds reads a duration that is given in units of so many milliseconds.
+func milliseconds(value json.RawMessage, unit float64) int {
+	var n float64
+	if json.Unmarshal(value, &n) != nil || n < 0 {
+		return 0
+	}
+	return int(min(n*unit, 1<<31-1))
+}
