@@ -23,6 +23,9 @@ var (
 	SkillFile     = Limit{1 << 20, "1 MiB for a SKILL.md"}
 	Frontmatter   = Limit{64 << 10, "64 KiB for frontmatter"}
 	JSONFile      = Limit{8 << 20, "8 MiB for a JSON file"}
+	SkillResource = Limit{16 << 20, "16 MiB for a file that a skill reads"}
+	SkillLevels   = Limit{16, "16 levels of folders above a loose skill"}
+	SkillFolders  = Limit{20_000, "20,000 folders that are not skills"}
 	StoredFile    = Limit{64 << 20, "64 MiB for a receipt or state file"}
 	PathLevels    = Limit{64, "64 levels for a path"}
 	PathBytes     = Limit{1024, "1,024 bytes for a path"}

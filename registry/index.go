@@ -1,0 +1,122 @@
+package registry
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/internal/parallel"
+	"github.com/agentpkg/agentpkg/manifest/skill"
+	"github.com/agentpkg/agentpkg/registry/internal/cachefile"
+	"github.com/agentpkg/agentpkg/registry/internal/search"
+)
+
+// A finder is the search index of a snapshot's offered skills.
+type finder struct {
+	*search.Index
+	// skills holds the skill of each document, or nil where none is offered, and
+	// ranks its place in the snapshot.
+	skills []*Skill
+	ranks  []int
+}
+
+// indexKey changes when anything that is indexed for the skill does.
+func (s *Skill) indexKey() string { return s.Revision[:min(len(s.Revision), 24)] + s.ID }
+
+func (s *Snapshot) newFinder() *finder {
+	f := &finder{}
+	var segments []*search.Segment
+	for _, scan := range s.scans {
+		// Skills that are merely switched off stay indexed, so that agent profiles
+		// and projects do not undo each other's cache.
+		wanted := map[string]int{}
+		for rank, skill := range s.skills {
+			if skill.Root == scan.root && skill.source.Loads {
+				wanted[skill.indexKey()] = rank
+			}
+		}
+		if len(wanted) == 0 {
+			continue
+		}
+		segment := s.segment(scan, wanted)
+		segments = append(segments, segment)
+		for _, key := range segment.Keys {
+			rank, ok := wanted[strings.TrimPrefix(key, provisional)]
+			var offered *Skill
+			if ok && s.skills[rank].Offered() {
+				offered = s.skills[rank]
+			}
+			f.skills, f.ranks = append(f.skills, offered), append(f.ranks, rank)
+		}
+	}
+	f.Index = search.NewIndex(segments, func(doc int) bool { return f.skills[doc] != nil })
+	return f
+}
+
+// provisional marks the key of a skill whose file had changed again by the time
+// it was indexed. No snapshot wants such a key, so the entry is not reused.
+const provisional = "?"
+
+// segment returns a root's index, with the wanted skills that it lacked added.
+func (s *Snapshot) segment(scan *scan, wanted map[string]int) *search.Segment {
+	cache := cachefile.For(s.config.CacheDir, scan.root.key(), "index")
+	old := scan.index.Load()
+	if old == nil {
+		old = search.Unmarshal(cache.Read())
+	}
+	indexed := make([]bool, len(s.skills))
+	for _, key := range old.Keys {
+		if rank, ok := wanted[key]; ok {
+			indexed[rank] = true
+		}
+	}
+	var missing []*Skill
+	for _, rank := range wanted {
+		if !indexed[rank] {
+			missing = append(missing, s.skills[rank])
+		}
+	}
+	if len(missing) == 0 {
+		scan.index.Store(old)
+		return old
+	}
+
+	workers := min(runtime.GOMAXPROCS(0), 4)
+	batches := slices.Collect(slices.Chunk(missing, (len(missing)+workers-1)/workers))
+	parts := make([]*search.Segment, len(batches))
+	parallel.Each(len(batches), func(i int) {
+		var builder search.Builder
+		for _, skill := range batches[i] {
+			builder.Add(skill.document())
+		}
+		parts[i] = builder.Segment()
+	})
+	merged := search.Merge(append(parts, old), func(part int, key string) bool {
+		_, ok := wanted[key]
+		return ok || part < len(parts)
+	})
+	cache.Write(merged.Marshal()...)
+	scan.index.Store(merged)
+	return merged
+}
+
+func (s *Skill) document() (key string, d search.Document) {
+	d = search.Document{
+		search.Name:        s.Name,
+		search.Aliases:     strings.Join(s.Aliases, "\n"),
+		search.Description: s.Description,
+		search.Triggers:    strings.Join(s.Triggers, "\n"),
+		search.Examples:    strings.Join(s.ExampleQueries, "\n"),
+		search.Against:     strings.Join(s.WhenNotToUse, "\n"),
+	}
+	data, _ := s.read() // What cannot be read does not parse.
+	doc, _, err := skill.ParseLenient(data)
+	if err != nil {
+		return provisional + s.indexKey(), d
+	}
+	d[search.Body] = doc.Body()
+	if revisionOf(data) != s.Revision && revisionOf(doc.Bytes()) != s.Revision {
+		return provisional + s.indexKey(), d
+	}
+	return s.indexKey(), d
+}

@@ -1,0 +1,224 @@
+// Package search ranks documents by BM25F over stemmed words.
+//
+// A [Segment] is the inverted index of some documents. It is immutable, is
+// searched in the same compact form that it is stored in, and is brought up to
+// date by merging what is still wanted of it with a segment of what is new. An
+// [Index] searches several segments as one collection.
+package search
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/gob"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Field is one part of a document.
+type Field uint8
+
+// The fields. A word in Against lowers the score.
+const (
+	Name Field = iota
+	Aliases
+	Description
+	Triggers
+	Examples
+	Body
+	Against
+	fields
+)
+
+// A Document is the text of each field.
+type Document [fields]string
+
+// A Segment indexes documents, which it numbers from 0.
+type Segment struct {
+	// Keys says what each document is, to the caller.
+	Keys []string
+	// Lengths holds each document's number of words in each field.
+	Lengths []uint32
+	// Terms holds every term, in order and run together. Term i ends at TermEnds[i],
+	// and its postings at PostingEnds[i].
+	Terms                 string
+	TermEnds, PostingEnds []uint32
+	// A posting is a varint of the distance from the last document, then a byte
+	// with the field in its low three bits and the count above them.
+	postings []byte
+}
+
+const (
+	fieldBits = 3
+	maxCount  = 0xff >> fieldBits
+)
+
+func span(ends []uint32, i int) (from, to uint32) {
+	if i > 0 {
+		from = ends[i-1]
+	}
+	return from, ends[i]
+}
+
+func (s *Segment) term(i int) string {
+	from, to := span(s.TermEnds, i)
+	return s.Terms[from:to]
+}
+
+// each calls do for the postings of term i, by document and then by field.
+func (s *Segment) each(i int, do func(doc int, field Field, count uint8)) {
+	from, to := span(s.PostingEnds, i)
+	for doc, list := 0, s.postings[from:to]; len(list) > 0; {
+		distance, n := uint64(list[0]), 1
+		if distance >= 0x80 {
+			distance, n = binary.Uvarint(list)
+		}
+		doc += int(distance)
+		do(doc, Field(list[n]&(1<<fieldBits-1)), list[n]>>fieldBits)
+		list = list[n+1:]
+	}
+}
+
+// A postingList is one term's postings while they are written.
+type postingList struct {
+	encoded []byte
+	last    int
+}
+
+func (p *postingList) add(doc int, field Field, count uint8) {
+	p.encoded = append(binary.AppendUvarint(p.encoded, uint64(doc-p.last)), count<<fieldBits|uint8(field))
+	p.last = doc
+}
+
+// A Builder makes a Segment. The zero Builder is ready to use.
+type Builder struct {
+	segment Segment
+	lists   map[string]*postingList
+	// byWord saves stemming a word twice, which is most of the cost.
+	byWord map[string][]*postingList
+}
+
+// Add indexes the next document.
+func (b *Builder) Add(key string, document Document) {
+	doc := len(b.segment.Keys)
+	b.segment.Keys = append(b.segment.Keys, key)
+	for field, text := range document {
+		length := uint32(0)
+		words(text, func(word string) {
+			for _, list := range b.listsOf(word) {
+				length++
+				end := len(list.encoded) - 1
+				if end < 0 || list.last != doc || int(list.encoded[end]&(1<<fieldBits-1)) != field {
+					list.add(doc, Field(field), 1)
+				} else if list.encoded[end]>>fieldBits < maxCount {
+					list.encoded[end] += 1 << fieldBits
+				}
+			}
+		})
+		b.segment.Lengths = append(b.segment.Lengths, length)
+	}
+}
+
+func (b *Builder) listsOf(word string) []*postingList {
+	lists, known := b.byWord[word]
+	if known {
+		return lists
+	}
+	if b.byWord == nil {
+		b.byWord, b.lists = map[string][]*postingList{}, map[string]*postingList{}
+	}
+	word = strings.Clone(word) // Or the maps would keep every document alive.
+	for _, term := range terms(word) {
+		if b.lists[term] == nil {
+			b.lists[term] = &postingList{}
+		}
+		lists = append(lists, b.lists[term])
+	}
+	b.byWord[word] = lists
+	return lists
+}
+
+// Segment returns the index of the documents added.
+func (b *Builder) Segment() *Segment {
+	s, size := b.segment, 0
+	for _, list := range b.lists {
+		size += len(list.encoded)
+	}
+	s.postings = make([]byte, 0, size)
+	var terms strings.Builder
+	for _, term := range slices.Sorted(maps.Keys(b.lists)) {
+		s.postings = append(s.postings, b.lists[term].encoded...)
+		s.endTerm(&terms, term)
+	}
+	return &s
+}
+
+func (s *Segment) endTerm(terms *strings.Builder, term string) {
+	terms.WriteString(term)
+	s.Terms = terms.String()
+	s.TermEnds, s.PostingEnds = append(s.TermEnds, uint32(terms.Len())), append(s.PostingEnds, uint32(len(s.postings)))
+}
+
+// Merge returns one segment of the documents that are to be kept.
+func Merge(segments []*Segment, keep func(segment int, key string) bool) *Segment {
+	merged, size := &Segment{}, 0
+	numbers := make([][]int, len(segments)) // Each document's new number, or -1.
+	for i, s := range segments {
+		size += len(s.postings)
+		for doc, key := range s.Keys {
+			number := -1
+			if keep(i, key) {
+				number = len(merged.Keys)
+				merged.Keys = append(merged.Keys, key)
+				merged.Lengths = append(merged.Lengths, s.Lengths[doc*int(fields):(doc+1)*int(fields)]...)
+			}
+			numbers[i] = append(numbers[i], number)
+		}
+	}
+	merged.postings = make([]byte, 0, size+size/16)
+	var terms strings.Builder
+	for next := make([]int, len(segments)); ; {
+		least := ""
+		for i, s := range segments {
+			if next[i] < len(s.TermEnds) && (least == "" || s.term(next[i]) < least) {
+				least = s.term(next[i])
+			}
+		}
+		if least == "" {
+			return merged
+		}
+		list := postingList{encoded: merged.postings}
+		for i, s := range segments {
+			if next[i] < len(s.TermEnds) && s.term(next[i]) == least {
+				s.each(next[i], func(doc int, field Field, count uint8) {
+					if numbers[i][doc] >= 0 {
+						list.add(numbers[i][doc], field, count)
+					}
+				})
+				next[i]++
+			}
+		}
+		if len(list.encoded) > len(merged.postings) {
+			merged.postings = list.encoded
+			merged.endTerm(&terms, least)
+		}
+	}
+}
+
+// Marshal returns the segment's stored form, in parts that go end to end.
+func (s *Segment) Marshal() [][]byte {
+	var tables bytes.Buffer
+	_ = gob.NewEncoder(&tables).Encode(s) // Plain fields into memory cannot fail.
+	return [][]byte{tables.Bytes(), s.postings}
+}
+
+// Unmarshal reads what Marshal wrote, and keeps data. The caller vouches that it
+// is undamaged. Nil gives an empty segment.
+func Unmarshal(data []byte) *Segment {
+	s, reader := &Segment{}, bytes.NewReader(data)
+	if data == nil || gob.NewDecoder(reader).Decode(s) != nil {
+		return &Segment{}
+	}
+	s.postings = data[len(data)-reader.Len():]
+	return s
+}

@@ -1,0 +1,230 @@
+package registry
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/parallel"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/manifest"
+	"github.com/agentpkg/agentpkg/manifest/skill"
+	"github.com/agentpkg/agentpkg/registry/internal/stamp"
+	"github.com/agentpkg/agentpkg/schemas"
+)
+
+// packages finds a root's packages, and loads those that have changed.
+func (s *scan) packages(config *Config) {
+	root := s.root
+	switch {
+	case root.Kind == PluginsFolder:
+		s.units = s.packageFolders(config)
+	case root.Dir != "" && isPackage(root.Dir):
+		s.units = []unit{{dir: root.Dir, realDir: realPath(root.Dir)}}
+	case root.FS != nil:
+		s.units = []unit{{dir: root.Dir, embedded: true}}
+	}
+	if config.OnlyPlugin != "" {
+		s.units = slices.DeleteFunc(s.units, func(u unit) bool { return u.dir != "" && filepath.Base(u.dir) != config.OnlyPlugin })
+	}
+	parallel.Each(len(s.units), func(i int) {
+		u := &s.units[i]
+		name := filepath.Base(u.dir)
+		if u.embedded {
+			if u.record = readPackage(name, root.FS); u.dir == "" {
+				u.Name = u.Package.Manifest.Name
+			}
+		} else if u.record = s.known()[name]; u.record == nil || !unchanged(u.dir, u.Looks) {
+			u.record = readPackageDir(name, u.dir)
+		}
+	})
+	// A package may have been removed since its folder was listed.
+	s.units = slices.DeleteFunc(s.units, func(u unit) bool {
+		return config.OnlyPlugin != "" && u.Name != config.OnlyPlugin || !u.embedded && u.Package.Status == manifest.Failed && !isPackage(u.dir)
+	})
+}
+
+// isPackage admits a link to nothing, so that it is reported and can be removed.
+func isPackage(dir string) bool {
+	if info, err := os.Stat(dir); err == nil {
+		return info.IsDir()
+	}
+	return stamp.OfLink(dir).Exists()
+}
+
+func (s *scan) packageFolders(config *Config) []unit {
+	var units []unit
+	realRoot := realPath(s.root.Dir)
+	add := func(name string, plainFolder bool) {
+		dir := child(s.root.Dir, name)
+		switch {
+		case name[0] == '.' || slices.ContainsFunc(config.Roots, func(r Root) bool { return r.Kind == OnePackage && r.Dir == dir }):
+		case plainFolder:
+			units = append(units, unit{dir: dir, realDir: child(realRoot, name)})
+		case isPackage(dir):
+			units = append(units, unit{dir: dir, realDir: realPath(dir)})
+		}
+	}
+	if config.OnlyPlugin != "" {
+		add(filepath.Base(config.OnlyPlugin), false)
+		return units
+	}
+	for _, entry := range s.list(s.root.Dir) {
+		add(entry.Name(), entry.IsDir())
+	}
+	return units
+}
+
+// unchanged looks again, in batches so that one large package uses every processor.
+func unchanged(dir string, looks []look) bool {
+	const batch = 256
+	var changed atomic.Bool
+	parallel.Each((len(looks)+batch-1)/batch, func(i int) {
+		if slices.ContainsFunc(looks[i*batch:min((i+1)*batch, len(looks))], func(l look) bool { return l.again(dir) != l.Stamp }) {
+			changed.Store(true)
+		}
+	})
+	return !changed.Load()
+}
+
+// attempts bounds how often a read is repeated because its folder was replaced.
+const attempts = 20
+
+// steadily repeats a read until the folder is the same one after it as before,
+// so that what it read is wholly from before an update or wholly from after.
+func steadily(dir string, read func()) {
+	for range attempts {
+		before := stamp.Of(dir)
+		if read(); stamp.Of(dir) == before {
+			return
+		}
+	}
+}
+
+func readPackageDir(name, dir string) (r *record) {
+	steadily(dir, func() {
+		started := time.Now()
+		w := &witness{FS: rootfs.Dir(dir), dir: dir, seen: map[look]bool{}}
+		w.note(".", true)
+		r = readPackage(name, w)
+		r.Looks = w.looks
+		r.settle(started, r.Package.Diagnostics)
+	})
+	return r
+}
+
+func readPackage(name string, fsys fs.FS) *record {
+	p := manifest.Load(fsys)
+	r := &record{Name: name, Package: &Package{p.Manifest, p.Status, p.MCP, p.Diagnostics}}
+	if p.Status == manifest.Failed {
+		return r
+	}
+	skills := map[string]*found{}
+	for _, s := range p.Skills {
+		name := path.Base(s.Dir)
+		skills[name] = &found{Name: name, Header: readHeader(name, s.Document, revisionOf(s.Bytes())), Loads: true}
+	}
+	for _, name := range p.SkippedSkills {
+		skills[name] = &found{Name: name}
+	}
+	diagnostics := map[string][]schemas.Diagnostic{}
+	for _, d := range p.Diagnostics {
+		diagnostics[path.Dir(d.Path)] = append(diagnostics[path.Dir(d.Path)], d)
+	}
+	dir, _, err := rootfs.Resolve(fsys, ".", manifest.SkillsDir)
+	if err != nil {
+		return r
+	}
+	children, _ := fs.ReadDir(fsys, dir) // The loader has reported any failure.
+	for _, entry := range children {
+		f := skills[entry.Name()]
+		if data, err := readDisabled(fsys, dir, entry); err == nil {
+			if f == nil {
+				f = &found{Name: entry.Name(), Header: parseLoose(entry.Name(), data).Header}
+			}
+			f.Off = true
+		}
+		if f != nil {
+			f.Diagnostics = diagnostics[path.Join(manifest.SkillsDir, f.Name)]
+			r.Skills = append(r.Skills, *f)
+		}
+	}
+	return r
+}
+
+func readDisabled(fsys fs.FS, dir string, entry fs.DirEntry) ([]byte, error) {
+	if entry.IsDir() {
+		return rootfs.ReadFile(fsys, path.Join(dir, entry.Name()), disabledFile, limits.SkillFile)
+	}
+	return rootfs.ReadFile(fsys, dir, path.Join(entry.Name(), disabledFile), limits.SkillFile)
+}
+
+// disabledFile switches a skill off, in place of its SKILL.md or beside it.
+const disabledFile = skill.File + ".disabled"
+
+// A witness is a folder that notes what the loader looks at, just before it
+// does. So the cache needs to know nothing about what makes up a package.
+type witness struct {
+	fs.FS
+	dir   string
+	looks []look
+	seen  map[look]bool
+}
+
+func (w *witness) note(name string, follow bool) {
+	if l := (look{Path: name, Follow: follow}); !w.seen[l] {
+		w.seen[l] = true
+		l.Stamp = l.again(w.dir)
+		w.looks = append(w.looks, l)
+	}
+}
+
+// noteTarget skips the second look at a path that is known not to be a link:
+// the loader resolves links itself before it opens anything.
+func (w *witness) noteTarget(name string) {
+	if !w.seen[look{Path: name}] {
+		w.note(name, true)
+	}
+}
+
+func (w *witness) Open(name string) (fs.File, error) {
+	w.noteTarget(name)
+	return w.FS.Open(name)
+}
+
+func (w *witness) Stat(name string) (fs.FileInfo, error) {
+	w.noteTarget(name)
+	return fs.Stat(w.FS, name)
+}
+
+func (w *witness) ReadDir(name string) ([]fs.DirEntry, error) {
+	w.noteTarget(name)
+	return fs.ReadDir(w.FS, name)
+}
+
+func (w *witness) Lstat(name string) (fs.FileInfo, error) {
+	w.note(name, false)
+	return fs.Lstat(w.FS, name)
+}
+
+func (w *witness) ReadLink(name string) (string, error) {
+	w.note(name, false)
+	w.note(name, true)
+	return fs.ReadLink(w.FS, name)
+}
+
+// isHidden reports whether any element of a slash path is a dotfile.
+func isHidden(name string) bool {
+	for element := range strings.SplitSeq(name, "/") {
+		if strings.HasPrefix(element, ".") && element != "." && element != ".." {
+			return true
+		}
+	}
+	return false
+}
