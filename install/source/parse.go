@@ -137,13 +137,8 @@ func namesIn(fsys fs.FS, dir string) []string {
 // parseFileURL reads a repository as git does; anything else is what its path is.
 func parseFileURL(typed, workDir string) (Spec, error) {
 	_, name, _ := strings.Cut(typed, "file:")
-	name = strings.TrimPrefix(name, "//")
-	name = strings.TrimPrefix(name, "localhost")
-	name, subpath, ref := cutSuffixes(name)
-	if filepath.VolumeName(strings.TrimPrefix(name, "/")) != "" {
-		name = strings.TrimPrefix(name, "/")
-	}
-	spec, err := parsePath(unescape(name), workDir)
+	name, subpath, ref := cutSuffixes(strings.TrimPrefix(name, "//"))
+	spec, err := parsePath(filePath(name), workDir)
 	if err != nil {
 		return Spec{}, err
 	}
@@ -155,6 +150,17 @@ func parseFileURL(typed, workDir string) (Spec, error) {
 	}
 	spec.Path = subpath
 	return spec, nil
+}
+
+// filePath turns what follows file:// into a path.
+func filePath(name string) string {
+	if rest, ok := strings.CutPrefix(name, "localhost/"); ok {
+		name = "/" + rest
+	}
+	if rest := strings.TrimPrefix(name, "/"); filepath.VolumeName(rest) != "" {
+		name = rest
+	}
+	return filepath.FromSlash(unescape(name))
 }
 
 // cutSuffixes takes //subpath and #ref off the path of a URL.

@@ -165,16 +165,11 @@ func (f *Fetcher) Resolve(ctx context.Context, spec Spec) (string, error) {
 	if IsCommit(strings.TrimPrefix(spec.Pin, digestPrefix)) {
 		return spec.Pin, nil
 	}
-	var resolved Spec
-	if spec.Kind == Git && !spec.maybeDownload {
-		_, resolved, _, err = f.resolveGit(ctx, spec)
-	} else {
-		var tree *Tree
-		if tree, err = f.open(ctx, spec, false); err == nil {
-			resolved = tree.Spec
-		}
+	tree, err := f.open(ctx, spec, false)
+	if err != nil {
+		return "", about(spec, err)
 	}
-	return resolved.Pin, about(spec, err)
+	return tree.Spec.Pin, nil
 }
 
 // Open fetches a source. The tree fetches the rest on demand for as long as ctx
@@ -215,13 +210,13 @@ func (f *Fetcher) prepare(spec Spec) (Spec, error) {
 	return spec, spec.Check()
 }
 
-// open leaves an archive packed, and the tree without an FS, unless it is needed.
+// open stops at the pin, and may leave the tree without an FS, unless one is needed.
 func (f *Fetcher) open(ctx context.Context, spec Spec, needFS bool) (*Tree, error) {
 	switch spec.Kind {
 	case Folder:
 		return f.openFolder(ctx, spec, spec.Location)
 	case Git:
-		return f.openGit(ctx, spec)
+		return f.openGitOrDownload(ctx, spec, needFS)
 	default:
 		return f.openFile(ctx, spec, needFS)
 	}

@@ -66,6 +66,9 @@ func Status(err error) int {
 	return 0
 }
 
+// NeedsLogin reports whether err means that no credentials were accepted.
+func NeedsLogin(err error) bool { return Status(err) == http.StatusUnauthorized }
+
 // A Site is one repository or download, and the credentials that work for it.
 type Site struct {
 	client *Client
