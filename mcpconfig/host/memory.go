@@ -1,0 +1,82 @@
+package host
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/agentpkg/agentpkg/internal/disk"
+	"github.com/agentpkg/agentpkg/internal/jsondoc"
+)
+
+const memoryVersion = 1
+
+// memory is what earlier runs of a server have shown. It is only a cache.
+type memory struct {
+	jsondoc.Format
+	// Stamp names the configuration and the copy of the plugin that it is true of.
+	Stamp string `json:"stamp"`
+	// Handshake means that the server ignores server/discover, or exits on it.
+	Handshake bool `json:"handshake,omitempty"`
+	// Tools is nil until they have been listed.
+	Tools []json.RawMessage `json:"tools"`
+}
+
+func (c *Client) memoryFile() string {
+	sum := sha256.Sum256([]byte(c.server.Setting.Root + "\x00" + c.server.Name()))
+	return filepath.Join(c.options.CacheDir, hex.EncodeToString(sum[:12])+".json")
+}
+
+func (c *Client) recall() memory {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return *c.loadMemory()
+}
+
+func (c *Client) loadMemory() *memory {
+	if c.memory != nil {
+		return c.memory
+	}
+	stamp := c.server.Config.Digest(c.server.Setting.Variables)
+	if info, err := os.Stat(c.server.Setting.Root); err == nil {
+		// An update brings a new folder, perhaps with new code behind the same command.
+		stamp += "@" + strconv.FormatInt(info.ModTime().UnixNano(), 10)
+	}
+	c.memory = &memory{}
+	if c.options.CacheDir == "" || jsondoc.ReadStored(c.memoryFile(), memoryVersion, c.memory, "") != nil || c.memory.Stamp != stamp {
+		c.memory = &memory{Format: jsondoc.Format{Version: memoryVersion}, Stamp: stamp}
+	}
+	return c.memory
+}
+
+// remember changes the memory, and saves it if it can.
+func (c *Client) remember(change func(*memory)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := compactJSON(c.loadMemory())
+	change(c.memory)
+	after := compactJSON(c.memory)
+	// A server may have put a secret into a description.
+	if c.options.CacheDir == "" || c.life.Err() != nil || bytes.Equal(before, after) || c.secrets.mask(string(after)) != string(after) {
+		return
+	}
+	if unlock, err := disk.TryLock(c.memoryFile() + ".lock"); err == nil {
+		defer unlock()
+		_ = disk.WriteFile(c.memoryFile(), after, 0o600)
+	}
+}
+
+// compactJSON encodes values that hold only strings, numbers and valid JSON.
+func compactJSON[T any](value T) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return out.Bytes()
+}
+
+func sameJSON(a, b json.RawMessage) bool { return bytes.Equal(compactJSON(a), compactJSON(b)) }
