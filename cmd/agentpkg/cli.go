@@ -41,6 +41,10 @@ func (c *cli) action(do func(cmd *cobra.Command, args []string) error) func(*cob
 		if c.app, err = app.New(c.pluginsDir); err != nil {
 			return err
 		}
+		c.app.Waiting = func() { c.ui.Progressf("Waiting for another agentpkg to finish") }
+		if err := c.app.Recover(); err != nil {
+			c.ui.Warnf("cannot tidy up after an interrupted command: %s", err)
+		}
 		return do(cmd, args)
 	}
 }
@@ -93,4 +97,9 @@ func (c *cli) confirm(cmd *cobra.Command, yes bool, refusal error, question stri
 		return ui.ErrCancelled
 	}
 	return err
+}
+
+// printList writes the JSON result {key: [items]}.
+func printList[T any](c *cli, key string, items []T) error {
+	return ui.JSON(c.ui, map[string][]T{key: ui.Array(items)})
 }

@@ -41,7 +41,8 @@ func (c *cli) rootCommand() *cobra.Command {
 	}
 
 	// Plugins.
-	section("Plugins")
+	section("Plugins", c.installCommand(), c.updateCommand(), c.removeCommand(), c.listCommand(), c.showCommand(),
+		c.searchCommand(), c.marketplaceCommand(), c.repairCommand())
 
 	// Skills and switches.
 	section("Skills")
@@ -53,7 +54,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	section("Agents")
 
 	// Authoring.
-	section("Authoring")
+	section("Authoring", c.validateCommand(), c.convertCommand())
 
 	return root
 }

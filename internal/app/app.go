@@ -13,6 +13,8 @@ import (
 // An App is one user's agentpkg, seen from one working folder.
 type App struct {
 	Paths paths.Paths
+	// Waiting, if set, is called when a write has to wait for another process.
+	Waiting func()
 }
 
 // New finds the roots from the process's environment. PluginsDir may be empty.

@@ -26,7 +26,7 @@ func WriteFile(name string, data []byte, perm fs.FileMode) error {
 	}
 	temporary := TemporaryName(name)
 	_ = os.Remove(temporary) // Absent, unless a crash left it.
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	file, err := Create(temporary, perm)
 	if err != nil {
 		return err
 	}

@@ -23,9 +23,12 @@ type Format struct {
 
 func (f Format) version() int { return f.Version }
 
+// Stored is any type that embeds Format.
+type Stored interface{ version() int }
+
 // ReadStored decodes one of our own files, of any version up to newest. A
 // missing file gives fs.ErrNotExist. The hint says how to mend a damaged one.
-func ReadStored[T interface{ version() int }](path string, newest int, value *T, hint string) error {
+func ReadStored[T Stored](path string, newest int, value *T, hint string) error {
 	return ReadVersioned(path, newest, hint, func(data []byte) (int, error) {
 		// A field of the wrong type does not stop decoding, so the version is
 		// known even when a newer format has changed shape.

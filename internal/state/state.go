@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/agentpkg/agentpkg/install/source"
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
 )
@@ -17,6 +18,8 @@ const version = 1
 // State is the content of state.json.
 type State struct {
 	jsondoc.Format
+	// Marketplaces holds the saved marketplaces by name, each pinned to when it was last updated.
+	Marketplaces map[string]source.Spec `json:"marketplaces,omitempty"`
 	// Switches is by scope key. Tools holds the switches of tools that no server owns.
 	Switches map[string]Switches `json:"switches,omitempty"`
 	Tools    Switches            `json:"tools,omitzero"`

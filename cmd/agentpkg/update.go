@@ -1,0 +1,39 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/agentpkg/agentpkg/install"
+)
+
+func (c *cli) updateCommand() *cobra.Command {
+	var flags writeFlags
+	cmd := &cobra.Command{
+		Use:   "update [NAME...]",
+		Short: "Update plugins from their sources, keeping your edits",
+		Long: `Update the named plugins, or all of them. Content decides what is new, not the version.
+Files that you added stay, and so do edits to files that upstream did not change.
+A plugin in which both sides changed a file is left as it is.`,
+		ValidArgsFunction: c.completePlugins,
+		RunE: c.action(func(cmd *cobra.Command, names []string) error {
+			options := install.Options{DryRun: flags.dryRun}
+			if flags.force {
+				options.Edits = install.TakeUpstream
+			}
+			fetcher := c.fetcher(false)
+			defer fetcher.Close()
+			c.ui.Progressf("Checking for updates")
+			results, err := c.app.Update(cmd.Context(), flags.scope(), fetcher, names, options)
+			for _, r := range withOutcome(results, install.Skipped) {
+				if r.Receipt != nil {
+					c.ui.Warnf("`%s` comes with agentpkg; `agentpkg repair` refreshes it", r.Name)
+				} else {
+					c.ui.Warnf("`%s` was not installed from a source, so there is nothing to update it from", r.Name)
+				}
+			}
+			return c.reportResults(report{results: results, scope: flags.scope(), dryRun: flags.dryRun, update: true}, err)
+		}),
+	}
+	flags.register(cmd, "where both sides changed a file, take upstream's, after a backup")
+	return cmd
+}

@@ -1,0 +1,52 @@
+package install
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/agentpkg/agentpkg/internal/disk"
+)
+
+// partialBackup is where a backup is put together. It is this store's alone,
+// since stores with locks of their own share the backup folder.
+func (s *Store) partialBackup() string {
+	sum := sha256.Sum256([]byte(s.Dir))
+	return filepath.Join(s.BackupDir, fmt.Sprintf(".partial-%x", sum[:6]))
+}
+
+// backUp copies a package to <backup>/<name>-<time>. It copies, before the swap,
+// because the backup folder may be on another file system.
+func (t *transaction) backUp(name string) (string, error) {
+	if t.BackupDir == "" {
+		return "", errors.New("the store has no backup folder")
+	}
+	// The work folder tells recovery to look for a partial backup. Backups may hold secrets.
+	if err := errors.Join(os.MkdirAll(t.work, 0o755), os.MkdirAll(t.BackupDir, 0o700)); err != nil {
+		return "", err
+	}
+	partial := t.partialBackup()
+	if err := disk.RemoveTree(partial); err != nil {
+		return "", err
+	}
+	if err := disk.CopyTree(t.Path(name), partial); err != nil {
+		return "", err
+	}
+	if err := disk.SyncTree(partial, 0); err != nil {
+		return "", err
+	}
+	reached("copied")
+	stem := filepath.Join(t.BackupDir, name+time.Now().Format("-20060102-150405"))
+	backup := stem
+	for n := 2; exists(backup); n++ {
+		backup = fmt.Sprintf("%s-%d", stem, n)
+	}
+	if err := disk.Rename(partial, backup); err != nil {
+		return "", err
+	}
+	reached("backed up")
+	return backup, disk.SyncDir(t.BackupDir)
+}

@@ -1,0 +1,154 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/convert"
+	"github.com/agentpkg/agentpkg/install/source"
+	"github.com/agentpkg/agentpkg/internal/parallel"
+	"github.com/agentpkg/agentpkg/schemas"
+)
+
+// A Plan is one plugin, fetched and converted, ready to be written.
+type Plan struct {
+	// Name is the folder that it will have.
+	Name string
+	// Err says why there is nothing to write. Install reports it as a failure.
+	Err error
+	// IfAbsent leaves alone any package that already has the name.
+	IfAbsent bool
+
+	fsys      fs.FS
+	converted *convert.Package
+	// receipt is nil for a package that is to count as made by hand.
+	receipt *Receipt
+	// digest, if set, is what a lockfile says that the source files must sum to.
+	digest string
+	// isUpdate says that the plan was made from the installed plugin's own receipt.
+	isUpdate bool
+	// fromLockfile says that it was made from a lockfile's entry.
+	fromLockfile bool
+}
+
+// continues reports whether the plan is a version of the installed plugin.
+func (p *Plan) continues(installed *Receipt) bool {
+	return p.isUpdate || p.receipt != nil && installed.samePlugin(p.receipt)
+}
+
+// A request is a candidate and the terms on which it is wanted.
+type request struct {
+	convert.Candidate
+	// as is the name to install under, and remotePin the pin for a remote entry.
+	as, remotePin string
+}
+
+// Plan fetches and converts candidates, several at once, and returns a plan for
+// each. As, if set, is the name to install under in place of the plugin's own.
+func (o *Offer) Plan(ctx context.Context, candidates []convert.Candidate, as string) []*Plan {
+	requests := make([]request, len(candidates))
+	for i, candidate := range candidates {
+		requests[i] = request{Candidate: candidate, as: as}
+	}
+	return o.plan(ctx, requests)
+}
+
+func (o *Offer) plan(ctx context.Context, requests []request) []*Plan {
+	var local []convert.Candidate
+	for _, r := range requests {
+		if r.Remote == nil && r.Unavailable == "" {
+			local = append(local, r.Candidate)
+		}
+	}
+	fetchErr := convert.Prefetch(o.Tree.FS, local)
+
+	plans := make([]*Plan, len(requests))
+	parallel.Limited(parallel.Network, len(requests), func(i int) {
+		r := requests[i]
+		plan := &Plan{Name: cmp.Or(r.as, r.Name)}
+		plans[i] = plan
+		origin, tree, err := Origin{Source: o.Tree.Spec, Entry: r.Name}, o.Tree, fetchErr
+		switch {
+		case r.Unavailable != "":
+			plan.Err = errors.New(r.Unavailable)
+			return
+		case r.Remote != nil:
+			if tree, err = o.openRemote(ctx, r.Remote, r.remotePin); err == nil {
+				origin.Remote, r.Candidate = tree.Spec, r.Fetched(cmp.Or(tree.Spec.Path, "."))
+				err = convert.Prefetch(tree.FS, []convert.Candidate{r.Candidate})
+			}
+		}
+		if plan.Err = cmp.Or(err, context.Cause(ctx)); plan.Err != nil {
+			return
+		}
+		if plan.Err = plan.convert(tree.FS, r, &origin); plan.Err == nil && tree.Spec.Pin == "" {
+			plan.tidyFolder(tree, r.Dir)
+		}
+	})
+	return plans
+}
+
+func (p *Plan) convert(fsys fs.FS, r request, origin *Origin) (err error) {
+	if p.converted, err = convert.Plan(fsys, r.Candidate, r.as); err != nil {
+		return err
+	}
+	p.fsys, p.Name = fsys, p.converted.Name
+	if origin != nil {
+		p.receipt = &Receipt{Origin: *origin, Root: r.Dir, Layout: p.converted.Layout, Holds: p.converted.Holds}
+	}
+	return nil
+}
+
+// tidyFolder deals with what only a working folder holds. It says which secrets
+// were left out, and drops our own files: a plugin that is installed into its
+// own project would otherwise contain itself, and change with every install.
+func (p *Plan) tidyFolder(tree *source.Tree, dir string) {
+	isOurs := func(name string) bool {
+		name = strings.TrimPrefix(name, dir+"/")
+		return name == "agentpkg.lock" || strings.HasPrefix(name, ".agentpkg/")
+	}
+	p.converted.Files = slices.DeleteFunc(p.converted.Files, func(f convert.File) bool { return isOurs(f.Path) })
+	p.converted.Inputs = slices.DeleteFunc(p.converted.Inputs, isOurs)
+	for _, name := range tree.Omitted(dir) {
+		p.converted.Diagnostics = append(p.converted.Diagnostics, schemas.Diagnostic{
+			Severity: schemas.Warning, Code: CodeEnvOmitted, Path: strings.TrimPrefix(name, dir+"/"),
+			Message: "was left out, because git ignores it and it may hold secrets",
+		})
+	}
+}
+
+// PlanEmbedded plans a package that the program itself supplies, such as its
+// built-in skills. It gets a receipt, so that edits are known, but no source.
+func PlanEmbedded(fsys fs.FS) *Plan { return planFS(fsys, &Origin{}) }
+
+// PlanHandMade plans a package that is the user's own from then on. It gets no
+// receipt, and so is never updated or pruned.
+func PlanHandMade(fsys fs.FS) *Plan { return planFS(fsys, nil) }
+
+func planFS(fsys fs.FS, origin *Origin) *Plan {
+	plan := &Plan{}
+	switch listing, err := convert.Detect(fsys, ".", "plugin"); {
+	case err != nil:
+		plan.Err = err
+	case len(listing.Candidates) != 1:
+		plan.Err = fmt.Errorf("there are %d plugins, not one", len(listing.Candidates))
+	default:
+		plan.Err = plan.convert(fsys, request{Candidate: listing.Candidates[0]}, origin)
+	}
+	return plan
+}
+
+// Matches reports whether the package in dir was installed from these very files.
+func (p *Plan) Matches(ctx context.Context, dir string) (bool, error) {
+	receipt, err := ReadReceipt(dir)
+	if err = cmp.Or(p.Err, err); err != nil || receipt == nil {
+		return false, err
+	}
+	rendered, err := p.render(ctx, "")
+	return err == nil && rendered.digest == receipt.Digest, err
+}

@@ -1,0 +1,60 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/agentpkg/agentpkg/install/source"
+	"github.com/agentpkg/agentpkg/internal/parallel"
+)
+
+// ErrNoLockfile is Restore's answer when the lockfile does not exist.
+var ErrNoLockfile = errors.New("there is no lockfile to restore")
+
+// Restore makes the store hold what its lockfile pins: the same bytes, however
+// upstream has moved. It prunes what left the lockfile, refuses a source whose
+// digest differs, and never writes the lockfile. What is already in place costs
+// no request.
+func (s *Store) Restore(ctx context.Context, fetcher *source.Fetcher, options Options) ([]Result, error) {
+	if !exists(s.Lockfile) {
+		return nil, ErrNoLockfile
+	}
+	return s.run(ctx, options, func(t *transaction) ([]change, error) {
+		names, err := t.knownNames()
+		if err != nil {
+			return nil, err
+		}
+		changes, jobs := make([]change, len(names)), make([]*job, len(names))
+		parallel.Each(len(names), func(i int) {
+			changes[i].Name = names[i]
+			jobs[i] = t.restoreJob(&changes[i])
+		})
+		t.refetch(ctx, fetcher, slices.DeleteFunc(jobs, func(j *job) bool { return j == nil }))
+		return slices.DeleteFunc(changes, func(c change) bool { return c.Outcome == Skipped }), nil
+	})
+}
+
+// restoreJob returns nil when the change's outcome is already settled.
+func (t *transaction) restoreJob(c *change) *job {
+	receipt, err := ReadReceipt(t.Path(c.Name))
+	c.Receipt = receipt
+	switch entry, listed := t.lockEntry(c.Name); {
+	case !listed && receipt != nil && receipt.Locked:
+		t.stageRemoval(c)
+	case !listed:
+		c.Outcome = Skipped
+	case err != nil:
+		c.fail(Failed, err)
+	case entry.matches(receipt, t.project()) && t.Edits != Reset:
+		c.Outcome = Current
+	default:
+		origin, err := entry.origin(t.project())
+		if err == nil {
+			return &job{change: c, origin: origin, digest: entry.Digest}
+		}
+		c.fail(Failed, fmt.Errorf("its entry in the lockfile cannot be used: %w", err))
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/agentpkg/agentpkg/install"
+	"github.com/agentpkg/agentpkg/internal/builtins"
+	"github.com/agentpkg/agentpkg/internal/paths"
+	"github.com/agentpkg/agentpkg/manifest"
+)
+
+func (a *App) userPackage(name string) string {
+	return filepath.Join(a.Paths.Plugins(paths.User), name)
+}
+
+func planBuiltins() *install.Plan { return install.PlanEmbedded(builtins.FS()) }
+
+func planMySkills() *install.Plan {
+	plan := install.PlanHandMade(filesFS(map[string][]byte{manifest.File: builtins.MySkillsManifest()}))
+	plan.IfAbsent = true
+	return plan
+}
+
+// missingSeeds plans those of our own two packages that are not on disk.
+func (a *App) missingSeeds() []*install.Plan {
+	var plans []*install.Plan
+	if _, err := os.Lstat(a.userPackage(builtins.Name)); err != nil {
+		plans = append(plans, planBuiltins())
+		plans[0].IfAbsent = true
+	}
+	if _, err := os.Lstat(a.userPackage(builtins.MySkills)); err != nil {
+		plans = append(plans, planMySkills())
+	}
+	return plans
+}
+
+// Seed puts the built-ins and an empty my-skills in the plugins folder when they
+// are absent. Every writing command calls it. It never touches what is there.
+func (a *App) Seed(ctx context.Context) error {
+	plans := a.missingSeeds()
+	if len(plans) == 0 {
+		return nil
+	}
+	results, err := a.installOwn(ctx, plans, install.Options{})
+	for _, r := range results {
+		err = errors.Join(err, r.Err)
+	}
+	return err
+}
+
+func (a *App) installOwn(ctx context.Context, plans []*install.Plan, options install.Options) ([]install.Result, error) {
+	store, err := a.Store(paths.User)
+	if err != nil {
+		return nil, err
+	}
+	return store.Install(ctx, plans, options)
+}
+
+// Repair restores the built-ins' missing files and refreshes the unedited ones.
+// An edited file wins, unless force restores it too, after a backup.
+func (a *App) Repair(ctx context.Context, force, dryRun bool) ([]install.Result, error) {
+	options := install.Options{Edits: install.KeepEdits, DryRun: dryRun}
+	if force {
+		options.Edits = install.Reset
+	}
+	return a.installOwn(ctx, []*install.Plan{planBuiltins(), planMySkills()}, options)
+}
+
+// StaleBuiltins reports whether the built-ins on disk came from another version
+// of agentpkg, or have lost their receipt.
+func (a *App) StaleBuiltins(ctx context.Context) (bool, error) {
+	dir := a.userPackage(builtins.Name)
+	if _, err := os.Lstat(dir); err != nil {
+		return false, nil
+	}
+	same, err := planBuiltins().Matches(ctx, dir)
+	return !same, err
+}
