@@ -102,7 +102,7 @@ func (s *Snapshot) Load(ref, arguments string, audience Audience) (*Content, err
 	if err != nil {
 		return nil, found.unavailable(err.Error(), "correct the file")
 	}
-	c.Body = s.fill(found, doc.Body(), &arguments)
+	c.Body = s.fill(found, strings.ReplaceAll(doc.Body(), "\r\n", "\n"), &arguments)
 	return c, nil
 }
 

@@ -115,7 +115,7 @@ func (s *Skill) document() (key string, d search.Document) {
 		return provisional + s.indexKey(), d
 	}
 	d[search.Body] = doc.Body()
-	if revisionOf(data) != s.Revision && revisionOf(doc.Bytes()) != s.Revision {
+	if revisionOf(data) != s.Revision {
 		return provisional + s.indexKey(), d
 	}
 	return s.indexKey(), d

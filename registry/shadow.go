@@ -149,7 +149,7 @@ func shadow(rivals []*Skill) {
 // some names the first few of the skills, leaving one out.
 func some(skills []*Skill, except *Skill) string {
 	const few = 4
-	named := ids(filter(skills[:min(len(skills), few)], func(s *Skill) bool { return s != except }))
+	named := IDs(filter(skills[:min(len(skills), few)], func(s *Skill) bool { return s != except }))
 	if len(skills) <= few {
 		return text.Literals(named, "and")
 	}

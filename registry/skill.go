@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding"
+
 	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/manifest/skill"
 	"github.com/agentpkg/agentpkg/mcpconfig"
@@ -124,7 +127,11 @@ func readHeader(name string, doc *skill.Document, revision string) Header {
 	return h
 }
 
+// revisionOf hashes a UTF-16 file as UTF-8, which is how the loader hands it over.
 func revisionOf(data []byte) string {
+	if encodingOf(data) != encoding.Nop {
+		data = text.Decode(data)
+	}
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
 }
@@ -179,6 +186,13 @@ func (p *Plugin) HeldBack() bool { return p.Root.Untrusted }
 func (p *Plugin) Active() bool { return p.Enabled && p.visible() && p.Status != manifest.Failed }
 
 func (p *Plugin) visible() bool { return !p.HeldBack() && p.ReplacedBy == nil }
+
+// Summary names what the plugin holds.
+func (p *Plugin) Summary() manifest.Summary {
+	summary := (&manifest.Package{Manifest: p.Manifest, Status: p.Status, MCP: p.MCP, Diagnostics: p.Diagnostics}).Summary()
+	summary.Skills, summary.Commands = p.SkillNames()
+	return summary
+}
 
 // SkillNames returns the names of the skills that load, and of those among them
 // that came from commands. Neither is nil.

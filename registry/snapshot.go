@@ -128,7 +128,7 @@ func (s *Snapshot) Resolve(ref string) (*Skill, error) {
 	case 1:
 		return skills[0], nil
 	}
-	return nil, fault.WithHint(fmt.Errorf("`%s` %w: it could be %s", ref, ErrAmbiguous, text.Literals(ids(skills), "or")), "use one of those ids")
+	return nil, fault.WithHint(fmt.Errorf("`%s` %w: it could be %s", ref, ErrAmbiguous, text.Literals(IDs(skills), "or")), "use one of those ids")
 }
 
 func (s *Snapshot) lookup(ref string) []*Skill {
@@ -211,7 +211,8 @@ func filter(skills []*Skill, keep func(*Skill) bool) []*Skill {
 	return kept
 }
 
-func ids(skills []*Skill) []string {
+// IDs returns the ids of the skills. It is never nil.
+func IDs(skills []*Skill) []string {
 	ids := make([]string, len(skills))
 	for i, skill := range skills {
 		ids[i] = skill.ID

@@ -45,7 +45,7 @@ func (c *cli) rootCommand() *cobra.Command {
 		c.searchCommand(), c.marketplaceCommand(), c.repairCommand())
 
 	// Skills and switches.
-	section("Skills")
+	section("Skills", c.skillsCommand(), c.enableCommand(), c.disableCommand(), c.trustCommand())
 
 	// Servers.
 	section("Servers")

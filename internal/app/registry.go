@@ -101,7 +101,9 @@ func (a *App) projectSkillRoots() []registry.Root {
 			if place, err := filepath.Rel(a.Paths.Project, root.Dir); err == nil && dir != a.Paths.Project {
 				root.IDPrefix = "@project:" + filepath.ToSlash(place) + "/"
 			}
-			roots = append(roots, root)
+			if filepath.Base(dir) != ".agents" || root.IDPrefix == "" { // Its skills are its parent's.
+				roots = append(roots, root)
+			}
 		}
 		if dir == a.Paths.Project {
 			return roots
@@ -116,4 +118,18 @@ func (a *App) switchKey(root *registry.Root) string {
 		return string(paths.User)
 	}
 	return a.Paths.ScopeKey(paths.Scope(root.Scope))
+}
+
+// CatalogCost is what the catalogue holds, and what it costs in a prompt.
+type CatalogCost struct {
+	Listed  int `json:"listed"`
+	Pinned  int `json:"pinned"`
+	Omitted int `json:"omitted"`
+	Tokens  int `json:"tokens"`
+	Budget  int `json:"budget"`
+}
+
+// CostOf counts a catalogue that was made with the given budget.
+func CostOf(catalog registry.Catalog, budget int) CatalogCost {
+	return CatalogCost{len(catalog.Listed), len(catalog.Pinned), catalog.Omitted, catalog.Tokens, budget}
 }
