@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/schemas"
@@ -107,7 +106,9 @@ func (c catalogue) candidate(name string, fields object) Candidate {
 	}
 	if candidate.Dir != "" {
 		candidate.entry.atRoot = candidate.Dir == c.base
-		candidate.Layout = cmp.Or(c.guessLayout(candidate.Dir), c.layout)
+		if candidate.Layout = c.layout; !c.inSubmodule(candidate.Dir) {
+			candidate.Layout = cmp.Or(c.guessLayout(candidate.Dir), c.layout)
+		}
 	}
 	return candidate
 }
@@ -149,7 +150,7 @@ func (c catalogue) locate(written string) (dir, why string) {
 			why = fmt.Sprintf("its path `%s` leads outside the marketplace", written)
 			continue
 		}
-		if c.unfetched(path.Join(c.base, name)) {
+		if c.inSubmodule(path.Join(c.base, name)) {
 			return path.Join(c.base, name), ""
 		}
 		found, info, err := rootfs.Resolve(c.tree, c.base, name)
@@ -235,7 +236,7 @@ func isShorthand(address string) bool {
 	owner, repo, _ := strings.Cut(address, "/")
 	odd := func(r rune) bool { return r > unicode.MaxASCII || !isWordByte(byte(r)) && r != '-' && r != '.' }
 	return owner != "" && isWordByte(owner[0]) && strings.Trim(repo, ".") != "" &&
-		!strings.ContainsFunc(owner+repo, odd) && limits.CheckPath(address) == nil
+		!strings.ContainsFunc(owner+repo, odd)
 }
 
 func isWordByte(b byte) bool {

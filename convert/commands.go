@@ -43,7 +43,7 @@ func (p *planner) findCommands() []command {
 	}
 	var commands []command
 	seen := map[string]bool{}
-	for _, top := range d.paths {
+	for _, top := range distinct(d.paths) {
 		for _, file := range p.filesAt(top, p.commandTypes) {
 			if seen[file.src] || !isComponentFile(path.Base(file.rel), p.commandTypes) {
 				continue
@@ -77,7 +77,7 @@ func (p *planner) findCommands() []command {
 func (p *planner) keepInline(name, extension string, data []byte) string {
 	file := func(name string) string { return manifest.Namespace + "/" + name + extension }
 	free := name
-	for n := 2; p.files[file(free)] != nil; n++ {
+	for n := len(p.files); p.files[file(free)] != nil; n++ {
 		free = fmt.Sprintf("%s-%d", name, n)
 	}
 	p.files[file(free)] = &File{Data: data}

@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"cmp"
 	"path"
 	"slices"
 
@@ -78,7 +77,7 @@ func (p *planner) findKind(k kind) {
 		types = []string{".json"}
 	}
 	var files []spot
-	for _, s := range d.paths {
+	for _, s := range distinct(d.paths) {
 		files = append(files, p.filesAt(s, types)...)
 	}
 	var paths []string
@@ -169,15 +168,14 @@ func (p *planner) addComponent(kind Kind, rels []string, count int) {
 // reportOtherManifests says which manifest won, and what only the others declare.
 func (p *planner) reportOtherManifests() {
 	for _, other := range p.chosen.others {
-		fields, _ := p.readObject(p.root, other.file)
+		fields, err := p.readObject(p.root, other.file)
 		lost := slices.DeleteFunc(declaredParts(fields), func(field string) bool { return p.carries(field, fields) })
-		file, winner := p.placeOf(other.file), cmp.Or(p.origin.Manifest, p.chosen.file)
-		if p.layout == Native {
-			winner = p.chosen.file
-		}
+		file, winner := p.placeOf(other.file), p.chosen.file
 		switch version := schemas.DeclaredVersion(fields.text("$schema")); {
 		case version != "" && version != schemas.Version:
 			p.warn(CodeManifestIgnored, file, "targets Agent Plugins %s, and only %s is supported, so `%s` is used", version, schemas.Version, winner)
+		case err != nil:
+			p.warn(CodeManifestIgnored, file, "cannot be read, so `%s` is used: %v", winner, err)
 		case len(lost) > 0:
 			p.warn(CodeManifestIgnored, file, "is not used, because `%s` comes first, so what it declares in %s is not carried over", winner, text.Literals(lost, "and"))
 		default:

@@ -54,7 +54,7 @@ func (p *planner) move(s spot, dest string) {
 
 // placeOf returns where a path from the plugin's root lies in the package, or "".
 func (p *planner) placeOf(rel string) string {
-	for dir := rel; dir != "." && dir != ""; dir = path.Dir(dir) {
+	for dir := rel; dir != "." && dir != "/" && dir != ""; dir = path.Dir(dir) {
 		if dest, moved := p.moves[dir]; moved && dest == "" {
 			return ""
 		} else if moved {

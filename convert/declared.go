@@ -9,11 +9,9 @@ import (
 	"strings"
 
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 )
-
-// maxGlobMatches bounds what one pattern may cost.
-const maxGlobMatches = 10_000
 
 // declaresParts reports whether a manifest or an entry names any component.
 func declaresParts(fields object) bool { return len(declaredParts(fields)) > 0 }
@@ -89,6 +87,10 @@ func (p *planner) locate(field, written string) []spot {
 	if written == "" {
 		return nil
 	}
+	if strings.Contains(written, "://") {
+		p.warn(CodePathMissing, p.origin.Manifest, "`%s` names the URL `%s`, which is never downloaded", field, written)
+		return nil
+	}
 	name := written
 	if rest, ok := strings.CutPrefix(translate(written, false), rootTemplate); ok {
 		name = "." + rest
@@ -97,7 +99,7 @@ func (p *planner) locate(field, written string) []spot {
 	if !ok {
 		// Some authors count from the manifest's own folder.
 		rel, ok = localPath(path.Dir(p.chosen.file) + "/" + name)
-		if ok = ok && !isAbsolute(name) && p.exists(rel); !ok {
+		if ok = ok && rel != "." && !isAbsolute(name) && p.exists(rel); !ok {
 			p.refuseEscape(field, written)
 			return nil
 		}
@@ -110,8 +112,13 @@ func (p *planner) locate(field, written string) []spot {
 			return found
 		}
 	}
+	p.refuseEmptySubmodule(rel)
 	p.warn(CodePathMissing, p.origin.Manifest, "`%s` names `%s`, which is not in the plugin", field, written)
 	return nil
+}
+
+func (p *planner) isFolder(s spot) bool {
+	return s.src == p.root || p.folder(path.Dir(s.src), path.Base(s.src)) != ""
 }
 
 func (p *planner) exists(rel string) bool {
@@ -134,7 +141,7 @@ func (p *planner) glob(pattern string) []spot {
 		var next []spot
 		seen := map[string]bool{}
 		add := func(s spot) {
-			if !seen[s.src] && len(next) < maxGlobMatches && !insideGit(s.src) {
+			if !seen[s.src] && !insideGit(s.src) {
 				seen[s.src], next = true, append(next, s)
 			}
 		}
@@ -147,7 +154,7 @@ func (p *planner) glob(pattern string) []spot {
 		}
 		for i := 0; element == "**" && i < len(next); i++ {
 			p.matchIn(next[i], "*", func(s spot) {
-				if p.folder(".", s.src) != "" && !isDependencies(path.Base(s.rel)) {
+				if p.isFolder(s) && !isDependencies(path.Base(s.rel)) {
 					add(s)
 				}
 			})
@@ -158,8 +165,12 @@ func (p *planner) glob(pattern string) []spot {
 }
 
 func (p *planner) matchIn(dir spot, pattern string, add func(spot)) {
-	if dir.src != p.root && p.folder(path.Dir(dir.src), path.Base(dir.src)) == "" {
+	if p.err != nil || !p.isFolder(dir) {
 		return
+	}
+	p.globSteps += int64(1 + len(p.children(dir.src)))
+	if err := limits.SourceEntries.Check(p.globSteps); err != nil {
+		p.fail(fmt.Errorf("matching the patterns of the manifest goes %w", err))
 	}
 	for _, n := range p.children(dir.src) {
 		if matches, _ := path.Match(pattern, n.Name()); matches && (n.Name()[0] != '.' || pattern[0] == '.') {
@@ -178,6 +189,10 @@ func (p *planner) composed(field, written string) []spot {
 		p.refuseEscape(field, written)
 		return nil
 	}
+	// These land where they are named, so they may name only their own kind's folder.
+	if !strings.HasPrefix(rel, field+"/") {
+		return p.locate(field, written)
+	}
 	src := p.findAbove(rel)
 	switch {
 	case src == "" && p.root == ".":
@@ -185,8 +200,8 @@ func (p *planner) composed(field, written string) []spot {
 	case src == "":
 		p.warn(CodePathMissing, p.origin.Manifest, "`%s` names `%s`, which is not in the repository", field, written)
 	default:
-		if field != "skills" && !p.exists(rel) && !slices.Contains(p.mounts, mount{spot{rel, src}, rel}) {
-			p.mounts = append(p.mounts, mount{spot{rel, src}, rel})
+		if _, moved := p.moves[rel]; field != "skills" && !moved && !p.exists(rel) {
+			p.move(spot{rel, src}, rel)
 		}
 		return []spot{{rel, src}}
 	}
@@ -222,7 +237,7 @@ func isComponentFile(name string, types []string) bool {
 
 // filesAt returns the file that s is, or the component files below it.
 func (p *planner) filesAt(s spot, types []string) []spot {
-	if s.src != p.root && p.isFile(path.Dir(s.src), path.Base(s.src)) {
+	if !p.isFolder(s) {
 		return []spot{s}
 	}
 	var files []spot

@@ -126,11 +126,21 @@ func noPlugin(dir string) error {
 		"name the plugin's folder with `--path`, or its branch with `--ref`")
 }
 
-// listedFrom returns the entries for dir in the nearest catalogue at or above base.
+// isDescribed reports a folder that says for itself what it holds.
+func (t *tree) isDescribed(dir string) bool {
+	return t.guessLayout(dir) != "" || t.skillFile(dir) != "" || len(t.present(dir, cataloguePlaces)) > 0
+}
+
+// listedFrom returns the entries for dir in the nearest catalogue at or above base,
+// or those below it when it is only a folder of plugins.
 func (t *tree) listedFrom(base, dir string) *Listing {
 	for {
 		listing := t.readCatalogues(base, t.present(base, cataloguePlaces))
-		listing.Candidates = slices.DeleteFunc(listing.Candidates, func(c Candidate) bool { return c.Dir != dir })
+		isListed := slices.ContainsFunc(listing.Candidates, func(c Candidate) bool { return c.Dir == dir })
+		orBelow := !isListed && len(listing.Candidates) > 0 && !t.isDescribed(dir)
+		listing.Candidates = slices.DeleteFunc(listing.Candidates, func(c Candidate) bool {
+			return c.Dir != dir && (!orBelow || c.Dir == "" || !within(dir, c.Dir))
+		})
 		if len(listing.Candidates) > 0 {
 			listing.Diagnostics = nil
 			return listing
@@ -172,7 +182,7 @@ func (t *tree) named(dirs []string, fallback string) []Candidate {
 		}
 		c.Name = pluginName(t.summarize(&c), folder, fallback)
 		if taken[c.Name] {
-			c.Name = unique(pluginName(dir), manifest.Slug, func(name string) bool { return taken[name] })
+			c.Name = unique(pluginName(dir), manifest.Slug, taken)
 		}
 		taken[c.Name] = true
 		candidates = append(candidates, c)
@@ -180,11 +190,15 @@ func (t *tree) named(dirs []string, fallback string) []Candidate {
 	return candidates
 }
 
-// unique returns name, or else name with the first number that makes it free.
-func unique(name string, slug func(string) string, taken func(string) bool) string {
-	const room = skill.MaxName - len("-50000")
+// unique returns name, or else name with a number that makes it free. Taken holds
+// folded names.
+func unique(name string, slug func(string) string, taken map[string]bool) string {
+	const room = skill.MaxName - len("-500000")
 	stem := []rune(name)
-	for n := 2; taken(name); n++ {
+	for n := 2; taken[fold(name)]; n++ {
+		if n == 10 {
+			n = max(n, len(taken)) // Counting from 2 each time would take too long.
+		}
 		name = slug(fmt.Sprintf("%s-%d", string(stem[:min(len(stem), room)]), n))
 	}
 	return name
@@ -198,7 +212,7 @@ func Describe(fsys fs.FS, candidates []Candidate) error {
 	var dirs []string
 	var local []*Candidate
 	for i := range candidates {
-		if c := &candidates[i]; c.entry != nil && c.Dir != "" && !t.unfetched(c.Dir) && (c.Description == "" || c.Layout == Native) {
+		if c := &candidates[i]; c.entry != nil && c.Dir != "" && !t.inSubmodule(c.Dir) && (c.Description == "" || c.Layout == Native) {
 			dirs, local = append(dirs, c.Dir), append(local, c)
 		}
 	}

@@ -93,3 +93,109 @@ func planned(t testing.TB, source fs.FS, c Candidate) result {
 	}
 	return r
 }
+
+// only plans the first candidate of a source.
+func only(t testing.TB, source files) result {
+	t.Helper()
+	fsys := source.fs()
+	listing, err := Detect(fsys, ".", "repo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return planned(t, fsys, listing.Candidates[0])
+}
+
+func (r result) text(name string) string {
+	if f := r.fsys[name]; f != nil {
+		return string(f.Data)
+	}
+	return ""
+}
+
+func (r result) skills() string {
+	var names []string
+	for _, s := range r.loaded.Skills {
+		names = append(names, s.Name())
+	}
+	return strings.Join(names, " ")
+}
+
+// An expectation is what a source converts to. Its empty fields are not checked.
+type expectation struct {
+	source files
+	layout Layout
+	skills string
+	// holds maps a path to text that it must contain. A link reads as "-> target".
+	holds map[string]string
+	lacks []string
+	// says is text that some diagnostic holds, as "code: path: message".
+	says string
+	// refusal is text that the error holds.
+	refusal string
+}
+
+func expect(t *testing.T, cases map[string]expectation) {
+	t.Parallel()
+	for name, want := range cases {
+		t.Run(name, func(t *testing.T) {
+			if want.refusal != "" {
+				listing, err := Detect(want.source.fs(), ".", "repo")
+				if err == nil {
+					_, err = Plan(want.source.fs(), listing.Candidates[0], "")
+				}
+				if err == nil || !strings.Contains(err.Error(), want.refusal) {
+					t.Fatalf("got %v, want a refusal with %q", err, want.refusal)
+				}
+				return
+			}
+			want.check(t, only(t, want.source))
+		})
+	}
+}
+
+func (want expectation) check(t *testing.T, r result) {
+	t.Helper()
+	if want.layout != "" && r.Layout != want.layout {
+		t.Errorf("layout %s, want %s", r.Layout, want.layout)
+	}
+	if want.skills != "" && r.skills() != strings.TrimSpace(want.skills) {
+		t.Errorf("skills %q, want %q", r.skills(), want.skills)
+	}
+	for name, part := range want.holds {
+		got := r.text(name)
+		if r.fsys[name] != nil && r.fsys[name].Mode&fs.ModeSymlink != 0 {
+			got = "-> " + got
+		}
+		if r.fsys[name] == nil || !strings.Contains(got, part) {
+			t.Errorf("%s is %q, want it to hold %q", name, got, part)
+		}
+	}
+	for _, name := range want.lacks {
+		if _, err := fs.Lstat(r.fsys, name); err == nil {
+			t.Errorf("the package has %s", name)
+		}
+	}
+	said := func(d schemas.Diagnostic) bool { return strings.Contains(string(d.Code)+": "+d.String(), want.says) }
+	if want.says != "" && !slices.ContainsFunc(r.Diagnostics, said) {
+		t.Errorf("nothing says %q in %v", want.says, r.Diagnostics)
+	}
+}
+
+const (
+	claudeFile    = ".claude-plugin/plugin.json"
+	codexFile     = ".codex-plugin/plugin.json"
+	cursorFile    = ".cursor-plugin/plugin.json"
+	geminiFile    = "gemini-extension.json"
+	catalogueFile = ".claude-plugin/marketplace.json"
+	named         = `{"name":"p"}`
+	nativeText    = `{"$schema":"` + schemas.PluginID + `","name":"p"}`
+)
+
+// with returns a manifest that has more fields.
+func with(manifest, fields string) string {
+	return strings.TrimSuffix(manifest, "}") + "," + fields + "}"
+}
+
+func market(entries ...string) string {
+	return `{"name":"market","plugins":[` + strings.Join(entries, ",") + `]}`
+}

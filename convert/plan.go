@@ -42,6 +42,12 @@ type planner struct {
 	skillTexts map[string][]byte
 	// onlyMounts leaves the rest of the root behind.
 	onlyMounts bool
+	// summary is the description of a plugin that is one skill.
+	summary string
+	// inSkillsDir holds the names in the source's skills/, by their folded form.
+	inSkillsDir map[string][]string
+	// globSteps counts the names that patterns have been tried on.
+	globSteps int64
 
 	inputs      map[string]bool
 	origin      Origin
@@ -168,6 +174,7 @@ func (p *planner) planNative(as string) manifest.Manifest {
 	} else if p.entry != nil && as == "" && p.Name != m.Name {
 		p.info(CodeManifestIgnored, manifest.File, "the marketplace lists this plugin as `%s`, and it keeps its own name, `%s`", p.Name, m.Name)
 	}
+	p.refuseEmptySubmodule(manifest.SkillsDir)
 	p.origin = p.nativeOrigin(m)
 	if _, converted := ReadOrigin(m); !converted {
 		p.reportOtherManifests()
@@ -177,6 +184,7 @@ func (p *planner) planNative(as string) manifest.Manifest {
 }
 
 func (p *planner) planConverted(as string) manifest.Manifest {
+	p.refuseEmptySubmodule(".")
 	p.setAsideReserved()
 	p.origin.Manifest = p.placeOf(p.chosen.file)
 	skills := p.selectSkills()

@@ -34,13 +34,10 @@ func (p *planner) writeManifest(as string) manifest.Manifest {
 	}
 	own := p.chosen.fields.text("name")
 	m := manifest.Manifest{
-		Name: cmp.Or(as, pluginName(p.Name, own)), Version: fields.text("version"), Description: descriptionOf(fields),
+		Name: cmp.Or(as, pluginName(p.Name, own)), Version: fields.text("version"), Description: cmp.Or(descriptionOf(fields), p.summary),
 		Homepage: fields.text("homepage"), Keywords: fields.texts("keywords"), Author: p.author(fields),
 		Repository: p.reduced(fields, "repository", "url"), License: p.reduced(fields, "license", "type"),
 		Extensions: p.extensions(fields),
-	}
-	if p.onlyMounts {
-		m.Description = cmp.Or(m.Description, p.Description)
 	}
 	switch was := cmp.Or(own, p.Name); {
 	case as != "" || was == m.Name:

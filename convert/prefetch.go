@@ -44,7 +44,7 @@ func Prefetch(fsys fs.FS, candidates []Candidate) error {
 		}
 		planners, names = nil, nil
 		for _, name := range beyond {
-			if !covered(fetched, name) {
+			if !insideAny(fetched, name) {
 				fetched[name], names = true, append(names, name)
 			}
 		}
@@ -52,22 +52,17 @@ func Prefetch(fsys fs.FS, candidates []Candidate) error {
 	return nil
 }
 
-func covered(dirs map[string]bool, name string) bool {
-	for ; name != "."; name = path.Dir(name) {
-		if dirs[name] {
-			return true
-		}
-	}
-	return dirs["."]
-}
-
 // wanted returns the plugin's root, less what names alone show will be left out.
 func (p *planner) wanted() []string {
-	if !p.exclusive() || p.guessLayout(p.root) == Native {
+	layout := p.guessLayout(p.root)
+	if layout == Native || !p.exclusive() && (layout != "" || p.entry != nil) {
 		return []string{p.root}
 	}
-	p.vendor = vendorOf(p.entry.layout)
-	p.selectSkills()
+	p.vendor = vendorOf(p.impliedLayout(p.root, p.entry))
+	skills := p.selectSkills()
+	if len(p.moves) == 0 {
+		return []string{p.root}
+	}
 	parents := map[string]bool{".": true}
 	for rel := range p.moves {
 		for dir := path.Dir(rel); !parents[dir]; dir = path.Dir(dir) {
@@ -75,6 +70,9 @@ func (p *planner) wanted() []string {
 		}
 	}
 	var names []string
+	for _, s := range skills {
+		names = append(names, s.src)
+	}
 	var visit func(dir spot)
 	visit = func(dir spot) {
 		for _, n := range p.children(dir.src) {

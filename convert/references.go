@@ -5,10 +5,9 @@ import (
 	"maps"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
@@ -16,14 +15,49 @@ import (
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/manifest/skill"
+	"github.com/agentpkg/agentpkg/schemas"
 )
 
-// reference matches a path in text. Its groups are what the path starts from (the
-// plugin's root, a Markdown link, the skill's folder, or a word boundary), and the path.
-var reference = sync.OnceValue(func() *regexp.Regexp {
-	const name = `[\p{L}\p{N}\p{M}_.%+@/-]`
-	return regexp.MustCompile(`(?m)(\$\{?[A-Z_]*PLUGIN_ROOT\}?"?/|\]\(<?|(?:SKILL_DIR|baseDir)\}/)(` + name + `+)|(^|[^\p{L}\p{N}_./}-])(\.\./` + name + `*)`)
-})
+// pathStarts holds what a path in text may follow: the plugin's root, a Markdown
+// link, or the skill's folder. A path that starts with "../" may stand anywhere.
+var pathStarts = []string{"PLUGIN_ROOT}/", `PLUGIN_ROOT}"/`, "PLUGIN_ROOT/", `PLUGIN_ROOT"/`, "](", "](<", "SKILL_DIR}/", "baseDir}/"}
+
+func isPathRune(r rune) bool {
+	return unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) || strings.ContainsRune("_.%+@/-", r)
+}
+
+// eachReference visits the paths in text, with their offsets, in order.
+func eachReference(content string, visit func(at int, written string, fromRoot bool)) {
+	found := map[int]bool{} // whether the path at an offset is from the root
+	for _, start := range append(slices.Clip(pathStarts), "../") {
+		for at := 0; ; {
+			i := strings.Index(content[at:], start)
+			if i < 0 {
+				break
+			}
+			before, _ := utf8.DecodeLastRuneInString(content[:at+i])
+			if at += i + len(start); start != "../" {
+				found[at] = strings.HasPrefix(start, "PLUGIN_ROOT")
+			} else if !isPathRune(before) && before != '}' {
+				found[at-len(start)] = false
+			}
+		}
+	}
+	done := 0
+	for _, at := range slices.Sorted(maps.Keys(found)) {
+		if at < done {
+			continue
+		}
+		rest := strings.TrimLeftFunc(content[at:], isPathRune)
+		written := content[at : len(content)-len(rest)]
+		if done = at + len(written); !strings.HasSuffix(written, "..") {
+			written = strings.TrimRight(written, ".") // The end of a sentence.
+		}
+		if written != "" {
+			visit(at, written, found[at])
+		}
+	}
+}
 
 // A relocator mends the paths in a package whose files have moved.
 type relocator struct {
@@ -65,46 +99,42 @@ func (r *relocator) repair(dest, content string, markdown bool) {
 	var out strings.Builder
 	var repaired int
 	var broken []string
+	const shown = 5
 	done, start := 0, 0
 	if path.Base(dest) == skill.File {
-		// The frontmatter has been checked, and stays as it is.
-		if doc, err := skill.Parse([]byte(content)); err == nil {
-			start = len(content) - len(doc.Body())
-		}
+		// The frontmatter has been checked, and only paths from the root, such as
+		// those of a skill's own hooks, are worth the risk of changing it.
+		start = strings.Index(content, "\n---")
 	}
-	for line := range strings.Lines(content[start:]) {
-		offset := start
-		start += len(line)
-		if !strings.Contains(line, "../") && !strings.Contains(line, "](") && !strings.Contains(line, "PLUGIN_ROOT") {
-			continue
+	eachReference(content, func(at int, written string, fromRoot bool) {
+		if !fromRoot && (at < start || !markdown) {
+			return
 		}
-		for _, match := range reference().FindAllStringSubmatchIndex(line, -1) {
-			if match[2] < 0 {
-				match = match[4:]
-			}
-			fromRoot, written := strings.Contains(line[match[2]:match[3]], "PLUGIN_ROOT"), line[match[4]:match[5]]
-			if !strings.HasSuffix(written, "..") {
-				written = strings.TrimRight(written, ".")
-			}
-			if !fromRoot && !markdown {
-				continue
-			}
-			switch mended, ok := r.follow(dest, written, fromRoot); {
-			case !ok && len(broken) < 5 && !slices.Contains(broken, written):
-				broken = append(broken, written)
-			case ok && mended != written:
-				out.WriteString(content[done:offset+match[4]] + mended)
-				done, repaired = offset+match[4]+len(written), repaired+1
-			}
+		switch mended, ok := r.follow(dest, written, fromRoot); {
+		case !ok && len(broken) < shown && !slices.Contains(broken, written):
+			broken = append(broken, written)
+		case ok && mended != written:
+			out.WriteString(content[done:at] + mended)
+			done, repaired = at+len(written), repaired+1
 		}
-	}
-	if out.WriteString(content[done:]); repaired > 0 && limits.SkillFile.Check(int64(out.Len())) == nil {
-		r.files[dest].From, r.files[dest].Data = "", []byte(out.String())
-		r.warn(CodeReferenceRepaired, dest, "updated %s, because files have moved", text.Count(repaired, "path"))
+	})
+	if repaired > 0 {
+		r.replace(dest, []byte(out.String()+content[done:]), repaired)
 	}
 	if len(broken) > 0 {
 		r.warn(CodeReferenceBroken, dest, "refers to %s, which the package does not hold", text.Literals(broken, "and"))
 	}
+}
+
+func (r *relocator) replace(dest string, data []byte, repaired int) {
+	if dir := path.Dir(dest); path.Base(dest) == skill.File && path.Dir(dir) == manifest.SkillsDir {
+		if doc, err := skill.Parse(data); err != nil || schemas.HasErrors(doc.Check(dest, path.Base(dir))) {
+			r.warn(CodeReferenceBroken, dest, "refers to files that have moved, and has no room for their new paths")
+			return
+		}
+	}
+	r.files[dest].From, r.files[dest].Data = "", data
+	r.warn(CodeReferenceRepaired, dest, "updated %s, because files have moved", text.Count(repaired, "path"))
 }
 
 // follow returns how the file at dest must now write a path. It reports false for
@@ -125,14 +155,14 @@ func (r *relocator) follow(dest, written string, fromRoot bool) (string, bool) {
 	}
 	place := r.placeOfSource(target)
 	if place == "" {
-		if _, known := r.sources[path.Join(newDir, name)]; known || r.files[path.Join(newDir, name)] != nil || r.underUnfetched(target) {
+		if _, known := r.sources[path.Join(newDir, name)]; known || r.files[path.Join(newDir, name)] != nil || r.inSubmodule(target) {
 			return written, true
 		}
 		resolved, info := r.find(".", target)
 		if place = r.placeOfSource(resolved); place == "" {
 			return written, info == nil
 		}
-		if resolved != target && newDir == relative(r.root, oldDir) && r.placeOf(relative(r.root, target)) == relative(r.root, target) {
+		if rel := relative(r.root, target); resolved != target && within(r.root, target) && newDir == relative(r.root, oldDir) && r.placeOf(rel) == rel {
 			return written, true // It passes through a link that has been kept.
 		}
 	}
@@ -144,15 +174,6 @@ func (r *relocator) follow(dest, written string, fromRoot bool) (string, bool) {
 		mended += "/"
 	}
 	return mended, true
-}
-
-func (r *relocator) underUnfetched(name string) bool {
-	for ; name != "."; name = path.Dir(name) {
-		if r.unfetched(name) {
-			return true
-		}
-	}
-	return false
 }
 
 // placeOfSource returns where a path of the source lies in the package, or "".

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -74,18 +75,18 @@ func (r *repair) parse(data []byte) error {
 	}
 	r.doc = doc
 	for _, field := range quoted {
-		r.note(schemas.Warning, field, "quoted `%s`, which was not valid YAML", field)
+		r.note(schemas.Warning, field, "quoted `%s`, which YAML did not read as text", field)
 	}
 	return err
 }
 
 // skill returns the SKILL.md with the smallest changes that make it valid.
 func (r *repair) skill(data []byte, userOnly bool) ([]byte, error) {
-	decoded := text.Decode(data)
-	if len(decoded) != len(data) {
+	plain := text.Decode(data)
+	if !bytes.Equal(plain, data) {
 		r.note(schemas.Info, "", "is now UTF-8 without a byte-order mark, which some clients cannot read")
 	}
-	if err := r.parse(decoded); err != nil {
+	if err := r.parse(plain); err != nil {
 		return nil, err
 	}
 	if old := r.doc.Name(); !skill.SameName(old, r.name) {
@@ -109,6 +110,9 @@ func (r *repair) skill(data []byte, userOnly bool) ([]byte, error) {
 		r.apply(r.doc.SetBool(userOnlyField, true))
 		r.note(schemas.Warning, userOnlyField, "added `%s: true`, as `allow_implicit_invocation: false` in agents/openai.yaml means", userOnlyField)
 	}
+	if len(r.notes) == 0 && utf8.RuneCountInString(r.doc.Description()) <= skill.MaxDescription {
+		return data, r.check()
+	}
 	return r.finish()
 }
 
@@ -119,16 +123,17 @@ func (r *repair) finish() ([]byte, error) {
 		r.keep(originalDescriptionKey, whole)
 		r.note(schemas.Warning, "description", "cut `description` from %d characters to the limit of %d", utf8.RuneCountInString(whole), skill.MaxDescription)
 	}
-	if r.err != nil {
-		return nil, r.err
-	}
+	data := r.doc.Bytes()
+	return data, cmp.Or(r.err, r.check(), limits.SkillFile.Check(int64(len(data))))
+}
+
+func (r *repair) check() error {
 	for _, d := range r.doc.Check("", r.name) {
 		if d.Severity == schemas.Error {
-			return nil, &skill.SyntaxError{Line: d.Line, Err: errors.New(d.Message), Hint: d.Hint}
+			return &skill.SyntaxError{Line: d.Line, Err: errors.New(d.Message), Hint: d.Hint}
 		}
 	}
-	data := r.doc.Bytes()
-	return data, limits.SkillFile.Check(int64(len(data)))
+	return nil
 }
 
 // shorten cuts text to at most limit characters, at a word if one ends near there.
@@ -170,7 +175,10 @@ func firstLine(body string) string {
 
 // forbidsImplicitUse reads Codex's way of saying that only the user starts a skill.
 func (p *planner) forbidsImplicitUse(dir string) bool {
-	data, _ := p.readFrom(dir, "agents/openai.yaml", limits.Frontmatter)
+	data, _ := p.readFrom(dir, "agents/openai.yaml", limits.SkillFile)
+	if len(data) == 0 {
+		return false
+	}
 	// Line by line, since the rest of the file is often not valid YAML.
 	for line := range bytes.Lines(text.Decode(data)) {
 		if !bytes.Contains(line, []byte("allow_implicit_invocation")) {

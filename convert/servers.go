@@ -30,12 +30,14 @@ type serverSet struct {
 	entries map[string]vendorServer
 	// variables holds those that the plugin describes.
 	variables map[string]mcpconfig.Variable
+	// unstated holds those of them that are not said to be required or optional.
+	unstated map[string]bool
 }
 
 // convertServers writes mcp.json, with the servers that are right for any client,
 // and the extension, with the whole of each that needs more.
 func (p *planner) convertServers() {
-	s := serverSet{p, map[string]vendorServer{}, map[string]mcpconfig.Variable{}}
+	s := serverSet{p, map[string]vendorServer{}, map[string]mcpconfig.Variable{}, map[string]bool{}}
 	s.describeVariables(p.primary())
 	s.gather()
 	var portable []mcpconfig.Server
@@ -90,8 +92,10 @@ func (s serverSet) gather() {
 		d.paths = append(usual[:min(len(usual), 1)], d.paths...)
 	}
 	files := distinct(d.paths)
-	if root, _ := s.readObject(s.root, mcpconfig.File); len(files)+len(d.inline) == 0 && schemas.DeclaredVersion(root.text("$schema")) != "" {
-		files = s.spots(mcpconfig.File)
+	if len(files)+len(d.inline) == 0 && s.exists(mcpconfig.File) {
+		if root, _ := s.readObject(s.root, mcpconfig.File); schemas.DeclaredVersion(root.text("$schema")) != "" {
+			files = s.spots(mcpconfig.File)
+		}
 	}
 	for _, file := range files {
 		s.readFile(file)
@@ -151,6 +155,7 @@ func (s serverSet) add(fields object, file string) {
 func (s serverSet) describeVariables(fields object) {
 	add := func(name string, about object, required bool) {
 		name = variableName(name)
+		s.unstated[name] = !about.has("required") && !about.has("default")
 		secret := about.text("sensitive", "password", "writeOnly")
 		s.variables[name] = mcpconfig.Variable{
 			Name: name, Description: about.text("description", "title", "name"), Default: about.text("default"), Optional: !required,
@@ -185,11 +190,19 @@ func templates(server mcpconfig.Server) []string {
 
 // need adds the variables that a server refers to, and returns their names.
 func (s serverSet) need(server mcpconfig.Server, needed map[string]mcpconfig.Variable) []string {
-	names := map[string]bool{}
+	names, inEnv := map[string]bool{}, map[string]bool{}
+	for _, value := range server.Env {
+		inEnv[value] = true
+	}
 	for _, value := range templates(server) {
 		for _, r := range mcpconfig.References(value) {
 			if isSupplied(r.Name) {
 				continue
+			}
+			// Only a setting in the environment is likely to do when it is blank.
+			if described := s.variables[r.Name]; s.unstated[r.Name] && !r.HasDefault && (described.Secret || !inEnv[value]) {
+				described.Optional = false
+				s.variables[r.Name] = described
 			}
 			earlier, known := needed[r.Name]
 			names[r.Name] = true
@@ -204,6 +217,8 @@ func (s serverSet) reportExtended(server mcpconfig.Server, variables []string, i
 	switch {
 	case len(variables) > 0:
 		needs = "takes " + text.Literals(variables, "and") + " from the user"
+	case server.OAuth != nil:
+		needs = "has OAuth settings"
 	case isPortable && reflect.DeepEqual(server.Options, mcpconfig.Options{}) && server.Transport == mcpconfig.Stdio:
 		s.info(CodeServerExtended, mcpconfig.ExtensionFile, "server `%s` starts in the project, as it does in %s", server.Key, s.client)
 		return

@@ -2,104 +2,15 @@ package convert
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"path"
 	"slices"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
-	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/manifest/skill"
 	"github.com/agentpkg/agentpkg/schemas"
 )
-
-// exclusive reports an entry that lists its own skills out of a shared root.
-func (p *planner) exclusive() bool {
-	return p.entry != nil && p.entry.atRoot && len(asList(p.entry.fields["skills"])) > 0
-}
-
-// selectSkills returns the plugin's skill folders, and leaves out the others.
-func (p *planner) selectSkills() []spot {
-	if p.layout == Skills {
-		return distinct(p.looseSkills(p.root))
-	}
-	var d declaration
-	if p.exclusive() {
-		p.addItems(&d, "skills", asList(p.entry.fields["skills"]))
-	} else {
-		d = p.declared("skills")
-	}
-	usual := p.skillsFolder(p.root)
-	var selected []spot
-	if !p.exclusive() && (p.additive || !d.replaces) {
-		selected = slices.Clone(usual)
-	}
-	for _, s := range d.paths {
-		selected = append(selected, p.declaredSkills(s)...)
-	}
-	if len(selected) == 0 && !d.replaces && !p.exclusive() {
-		selected = p.unlistedSkills()
-	}
-	selected = distinct(selected)
-	if p.exclusive() {
-		usual = append(usual, p.skillsBelow(spot{".", p.root}, skillDepth, false)...)
-	}
-	p.leaveOut(usual, selected)
-	return selected
-}
-
-func (p *planner) declaredSkills(s spot) []spot {
-	switch {
-	case s.src == p.root || p.folder(path.Dir(s.src), path.Base(s.src)) != "":
-		found := p.skillsAt(s)
-		if len(found) == 0 && s.rel != manifest.SkillsDir {
-			p.info(CodePathMissing, s.rel, "is named in `skills`, and holds no SKILL.md")
-		}
-		return found
-	case isSkillFile(path.Base(s.rel)):
-		return []spot{{path.Dir(s.rel), cmp.Or(p.folder(p.root, path.Dir(s.rel)), path.Dir(s.src))}}
-	case isComponentFile(path.Base(s.rel), []string{".md"}):
-		return []spot{s}
-	}
-	return nil
-}
-
-// unlistedSkills is for a plugin that neither declares skills nor has any in skills/.
-func (p *planner) unlistedSkills() []spot {
-	top := spot{".", p.root}
-	switch {
-	case p.skillFile(p.root) != "":
-		return []spot{top}
-	case p.chosen.file != "" || p.entry != nil && declaresParts(p.entry.fields):
-		return nil
-	case p.fetched || p.entry == nil:
-		return p.looseSkills(p.root)
-	}
-	return p.skillsBelow(top, 1, false)
-}
-
-func (p *planner) leaveOut(all, selected []spot) {
-	kept, chosen := map[string]bool{}, map[string]bool{}
-	for _, s := range selected {
-		kept[s.rel], chosen[s.src] = true, true
-	}
-	var names []string
-	for _, s := range all {
-		if _, gone := p.moves[s.rel]; !kept[s.rel] && !gone {
-			if p.move(s, ""); !chosen[s.src] {
-				names = append(names, path.Base(s.rel))
-			}
-		}
-	}
-	const shown = 5
-	switch {
-	case len(names) > shown || len(names) > 0 && p.exclusive():
-		p.info(CodeSkillUnselected, "", "left out %s that the plugin does not list", text.Count(len(names), "skill folder"))
-	case len(names) > 0:
-		p.warn(CodeSkillUnselected, "", "left out %s, which the plugin does not list in `skills`", text.Literals(names, "and"))
-	}
-}
 
 // A draft is a skill on its way into the package.
 type draft struct {
@@ -169,7 +80,7 @@ func (p *planner) hasOtherParts() bool {
 // readSkill returns nil for a skill that cannot be read or repaired.
 func (p *planner) readSkill(s spot) *draft {
 	d := &draft{spot: s}
-	if s.src == p.root || !p.isFile(path.Dir(s.src), path.Base(s.src)) {
+	if p.isFolder(s) {
 		d.file = p.skillFile(s.src)
 	}
 	file := path.Join(s.src, d.file)
@@ -221,17 +132,21 @@ func skillName(names ...string) string {
 }
 
 func (p *planner) freeSkillName(name string) string {
-	return unique(name, skill.Slug, func(name string) bool { return p.skillNames[fold(name)] })
+	return unique(name, skill.Slug, p.skillNames)
 }
 
 // clearSkillDir sets aside what is not a skill and lies where one is going.
 func (p *planner) clearSkillDir(name string) {
-	if dir := p.folder(p.root, manifest.SkillsDir); dir != "" && !p.onlyMounts && p.placeOf(manifest.SkillsDir) == manifest.SkillsDir {
-		for _, n := range p.children(dir) {
-			if fold(n.Name()) == fold(name) {
-				p.setAside(skillDir(n.Name()))
+	if p.inSkillsDir == nil {
+		p.inSkillsDir = map[string][]string{}
+		if dir := p.folder(p.root, manifest.SkillsDir); dir != "" && !p.onlyMounts && p.placeOf(manifest.SkillsDir) == manifest.SkillsDir {
+			for _, n := range p.children(dir) {
+				p.inSkillsDir[fold(n.Name())] = append(p.inSkillsDir[fold(n.Name())], n.Name())
 			}
 		}
+	}
+	for _, other := range p.inSkillsDir[fold(name)] {
+		p.setAside(skillDir(other))
 	}
 }
 
@@ -250,10 +165,8 @@ func (p *planner) placeSkill(d *draft) {
 		p.moves[d.rel] = ""
 	case d.rel == ".":
 		p.mounts = append(p.mounts, mount{d.spot, dir})
-	case d.rel != dir:
+	case d.rel != dir || !p.exists(dir) || p.placeOf(dir) != dir:
 		p.move(d.spot, dir)
-	case !p.exists(d.rel):
-		p.mounts = append(p.mounts, mount{d.spot, dir})
 	}
 	if d.rel != dir && d.rel != "." {
 		p.warn(CodeSkillMoved, dir, "was `%s`", d.rel)
@@ -265,6 +178,9 @@ func (p *planner) placeSkill(d *draft) {
 	if d.file != skill.File || d.rel == "." {
 		p.moves[path.Join(d.rel, d.file)] = ""
 		p.mounts = append(p.mounts, mount{spot{path.Join(d.rel, d.file), src}, dest})
+	}
+	if d.rel == "." && p.onlyMounts {
+		p.summary = r.doc.Description()
 	}
 	if p.skillTexts[dest] = data; !bytes.Equal(data, d.data) {
 		p.files[dest] = &File{Data: data}

@@ -133,6 +133,16 @@ func (t *tree) unfetched(dir string) bool {
 	return ok && !entered && lazy.Unfetched(dir)
 }
 
+// inSubmodule reports a path that cannot be looked at without entering a submodule.
+func (t *tree) inSubmodule(name string) bool {
+	for end := 1; end <= len(name); end++ {
+		if (end == len(name) || name[end] == '/') && t.unfetched(name[:end]) {
+			return true
+		}
+	}
+	return false
+}
+
 // readObject reads a JSON file leniently.
 func (t *tree) readObject(dir, name string) (object, error) {
 	data, err := rootfs.ReadFile(t, dir, name, limits.JSONFile)
