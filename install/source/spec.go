@@ -264,9 +264,13 @@ func (s Spec) typedURL() string {
 // harmlessQuery drops the parameters that grant access, as in a signed URL.
 func harmlessQuery(query string) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(parameter string) bool {
-		name, _, hasValue := strings.Cut(parameter, "=")
+		name, value, hasValue := strings.Cut(parameter, "=")
 		name, _ = url.QueryUnescape(strings.ToLower(name))
-		return !hasValue && len(name) >= 16 || slices.Contains([]string{"code", "sas", "hash", "otp"}, name) ||
+		// A long value is taken for a secret, unless its name says that it picks the file.
+		opaque := !hasValue && len(name) >= 16 || len(value) >= 20 && !slices.Contains([]string{
+			"id", "ref", "sha", "commit", "version", "versionid", "name", "path", "file", "filename",
+		}, name)
+		return opaque || slices.Contains([]string{"code", "sas", "hash", "otp"}, name) ||
 			slices.ContainsFunc([]string{
 				"token", "sig", "key", "secret", "pass", "pwd", "auth", "credential", "session", "jwt", "hmac", "policy",
 				"access", "ticket", "x-amz-", "x-goog-",

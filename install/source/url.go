@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -18,6 +19,11 @@ func parseURL(typed string, forceGit bool) (Spec, error) {
 		return Spec{}, err
 	}
 	if !address.IsHTTP() {
+		// user:password@host.com/repo would read as the scp form, with the password for a path.
+		first, _, more := strings.Cut(address.Path, "/")
+		if _, host, _ := strings.Cut(first, "@"); more && address.User == nil && strings.Contains(host, ".") {
+			return Spec{}, fault.WithHint(errors.New("the URL has credentials but no protocol"), "put `https://` in front of it")
+		}
 		return sshSpec(typed, address, unescape(fragment)), nil
 	}
 	name, subpath, _ := cutSuffixes(address.EscapedPath())
@@ -44,7 +50,7 @@ func parseURL(typed string, forceGit bool) (Spec, error) {
 		repoPath, spec.Ref = repoPath[:at], unescape(repoPath[at+1:])
 	}
 	knownGit := forceGit || page != nil || isForge(host) || strings.HasSuffix(repoPath, ".git") || strings.Contains(repoPath, "/_git/")
-	if !knownGit && (fileExtension(name) != "" || address.RawQuery != "" || strings.Contains(name, "@")) {
+	if !knownGit && (fileExtension(name) != "" || address.RawQuery != "") {
 		return downloadAt(address, name, subpath), nil
 	}
 	if isGitHubWebHost(host) {
@@ -85,7 +91,7 @@ func splitPage(host string, segments []string) (repo, page []string) {
 	case host == "gitlab.com" && slices.Contains([]string{"api", "uploads"}, segments[0]):
 		return repo, []string{"files"}
 	case host == "github.com" && refMark(segments[1]) < 0, host == "bitbucket.org", host == "codeberg.org",
-		len(page) > 1 && (page[0] == "tree" || page[0] == "blob" || page[0] == "commit"):
+		len(page) > 1 && (page[0] == "tree" || page[0] == "blob" || page[0] == "commit" && isAbbreviation(page[1])):
 		return repo, page
 	}
 	return segments, nil
@@ -126,6 +132,8 @@ func (s *Spec) readPage(page []string) bool {
 			s.Ref = tag
 		}
 		return !strings.Contains("/"+rest, "/download")
+	case "issues", "pulls", "discussions", "actions", "wiki", "branches", "compare", "stargazers", "security":
+		return fileExtension(rest) == ""
 	case "files", "downloads", "uploads", "jobs", "package_files", "project":
 		return false
 	default:

@@ -1,7 +1,7 @@
 // Package cache keeps files that can always be fetched again.
 //
 // The layout is <root>/<shelf>/<name>, with unfinished files in <root>/tmp. A
-// file appears by rename and never changes, so processes need no lock. Nothing is
+// file appears by rename and its bytes never change, so processes need no lock. Nothing is
 // synced: whoever reads an entry verifies it, and treats damage as absence.
 package cache
 

@@ -25,6 +25,9 @@ import (
 // maxListing bounds a commit, tag or tree. The entries of a whole source fit in it.
 const maxListing = 32 << 20
 
+// maxTagChain ends a loop of tags, which forged files in a local repository could make.
+const maxTagChain = 32
+
 // A Supplier adds objects to a store.
 type Supplier interface {
 	// Trees gets a commit and all its trees.
@@ -61,7 +64,7 @@ func (s *Snapshot) Load(ctx context.Context, commit string) error {
 
 // Peel follows tags to a commit, and returns it and its tree.
 func (s *Snapshot) Peel(ctx context.Context, id string) (commit, tree string, err error) {
-	for {
+	for range maxTagChain {
 		kind, data, err := s.read(ctx, id)
 		if err != nil {
 			return "", "", err
@@ -76,6 +79,7 @@ func (s *Snapshot) Peel(ctx context.Context, id string) (commit, tree string, er
 		}
 		id = next
 	}
+	return "", "", fmt.Errorf("%s is a tag that leads to no commit", id)
 }
 
 // read returns a commit, tag or tree.

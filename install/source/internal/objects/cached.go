@@ -136,7 +136,7 @@ func (c *Cached) Open(id string) (Object, error) {
 	} else if at.holds(id, io.NewSectionReader(content, 0, at.size)) {
 		return Object{at.kind, at.size, io.NopCloser(content)}, nil
 	}
-	c.forget(at.segment)
+	c.salvage(at.segment)
 	return Object{}, ErrMissing
 }
 
@@ -147,16 +147,25 @@ func (at place) holds(id string, content io.Reader) bool {
 	return err == nil && sum.id() == id
 }
 
-// forget drops a damaged segment.
-func (c *Cached) forget(damaged *segment) {
+// salvage drops every damaged object of a segment, and appends an index of the
+// rest, so that the cache is whole again once those have been fetched.
+func (c *Cached) salvage(damaged *segment) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	var index []byte
 	for id, at := range c.index {
-		if at.segment == damaged {
+		switch {
+		case at.segment != damaged:
+		case at.holds(id, io.NewSectionReader(damaged, at.offset, at.size)):
+			index = appendPlace(index, id, at)
+		default:
 			delete(c.index, id)
 		}
 	}
-	_ = os.Remove(damaged.Name())
+	if file, err := os.OpenFile(damaged.Name(), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_, _ = file.Write(appendFooter(index)) // A torn index reads as damage too.
+		_ = file.Close()
+	}
 }
 
 // Commits implements Store.
