@@ -40,13 +40,16 @@ func (s Server) Needs(variables []Variable) []Need {
 		for _, reference := range References(template) {
 			if !isSupplied(reference.Name) {
 				need := use(reference.Name, place)
-				need.Required = need.Required || !reference.HasDefault && !need.Optional && need.Default == ""
+				// A process gets HOME and the like anyway, so there is nothing to guard.
+				need.Passed = s.Transport == Stdio && slices.Contains(basicVariables, need.Name)
+				need.Required = need.Required || !reference.HasDefault && !need.Optional && need.Default == "" && !need.Passed
 			}
 		}
 	})
 	for _, name := range s.PassEnv {
 		if s.Transport == Stdio && !isSupplied(name) {
-			use(name, "env "+name).Passed = true
+			need := use(name, "env "+name)
+			need.Passed, need.Required = true, false
 		}
 	}
 	return needs
