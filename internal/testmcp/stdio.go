@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -27,7 +26,7 @@ import (
 //	broken       exits at once, with $TOKEN on stderr
 //	flood        prints one endless line
 //	stubborn     outlives its input, and ignores SIGTERM
-//	spawn=FILE   starts a mute, stubborn child, and writes its pid to FILE
+//	spawn=FILE   starts a stubborn child that holds FILE open, and writes its pid there
 //	starts=FILE  adds a line to FILE
 func Main() {
 	if err := serveStdio(); err != nil {
@@ -79,12 +78,19 @@ func serveStdio() (err error) {
 	return nil
 }
 
-func spawn(pidFile string) error {
+func spawn(name string) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o644)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
 	child := exec.Command(os.Args[0], "stubborn", "mute")
+	child.Stdout = file
 	if err := child.Start(); err != nil {
 		return err
 	}
-	return os.WriteFile(pidFile, []byte(strconv.Itoa(child.Process.Pid)), 0o644)
+	_, err = fmt.Fprint(file, child.Process.Pid)
+	return err
 }
 
 func withoutDiscovery(exit bool) io.Reader {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,11 +37,26 @@ func TestConformance(t *testing.T) {
 			cmd.Dir = t.TempDir()
 			cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir, "NO_COLOR=1", "GORACE=atexit_sleep_ms=0"}
 			out, err := cmd.CombinedOutput()
-			if t.Logf("%s", out); err != nil || !strings.Contains(string(out), "✓ auth/metadata-default") {
-				t.Fatalf("the suite failed: %v", err)
+			if err != nil || !strings.Contains(string(out), "✓ auth/metadata-default") {
+				t.Fatalf("the suite failed: %v\n%s", err, out)
+			}
+			// The suite looks only at its own checks, not at whether the client got through.
+			for line := range strings.Lines(string(out)) {
+				name, _, _ := strings.Cut(strings.TrimPrefix(line, gaveUp), ":")
+				if strings.HasPrefix(line, gaveUp) && !slices.Contains(mustRefuse, name) && !strings.Contains(string(out), "✗ "+name+":") {
+					t.Error(line)
+				}
 			}
 		})
 	}
+}
+
+const gaveUp = "gave up on "
+
+// mustRefuse holds the scenarios in which no login may succeed.
+var mustRefuse = []string{
+	"auth/scope-retry-limit", "auth/resource-mismatch", "auth/metadata-issuer-mismatch",
+	"auth/iss-supported-missing", "auth/iss-wrong-issuer", "auth/iss-unexpected", "auth/iss-normalized",
 }
 
 // A scenario is what the suite tells its client.
@@ -84,7 +100,7 @@ func conformanceClient() {
 		}
 	}
 	if client.Close(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintf(os.Stderr, "%s%s: %v\n", gaveUp, s.name, err)
 		os.Exit(1)
 	}
 }

@@ -75,8 +75,9 @@ func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	resp, err := g.attempt(req, token)
-	if err == nil && resp.StatusCode == http.StatusUnauthorized {
-		fresh, renewErr := g.tokens.replace(req.Context(), token)
+	if err == nil && challengeOf(resp) != nil {
+		// The user may have logged in since. Only a 401 is worth a refresh.
+		fresh, renewErr := g.tokens.replace(req.Context(), token, resp.StatusCode == http.StatusUnauthorized)
 		if renewErr != nil {
 			resp.Body.Close()
 			return nil, renewErr

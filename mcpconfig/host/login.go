@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -136,7 +135,9 @@ func (c *Client) login(ctx context.Context, options LoginOptions) error {
 	case challenge == nil:
 		return errors.New("works without a login, and offers none")
 	}
-	return fault.WithHint(fmt.Errorf("cannot start a login: %w", err), "if it takes only clients that it knows, register one and give `--client-id`")
+	// The SDK's error may go on to quote a whole web page.
+	cause, _, _ := strings.Cut(err.Error(), "\n")
+	return fault.WithHint(errors.New("cannot start a login: "+cause), "if it takes only clients that it knows, register one and give `--client-id`")
 }
 
 // challenge visits the server without a login, and returns how it asks for one.

@@ -18,7 +18,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"testmcp": testmcp.Main, "conformance-client": conformanceClient})
+	testscript.Main(m, map[string]func(){"testmcp": testmcp.Main, "conformance-client": conformanceClient, "host-forever": hostForever})
 }
 
 // stdio returns the test server, with the given manners.
@@ -103,4 +103,13 @@ func (m *memoryLogin) Update(_ context.Context, change func(string) (string, err
 		m.value = value
 	}
 	return err
+}
+
+// hostForever is a program that starts the test server, and never closes it.
+func hostForever() {
+	client := host.NewClient(host.Server{
+		Config:  mcpconfig.Server{Transport: mcpconfig.Stdio, Command: "testmcp", Args: os.Args[1:]},
+		Setting: mcpconfig.Setting{Root: ".", Data: ".", Environ: os.Environ()},
+	}, host.Options{})
+	_, _ = client.Call(context.Background(), host.Call{Tool: "hang"})
 }

@@ -101,7 +101,7 @@ func (t *tokens) current(ctx context.Context) (string, error) {
 	t.mu.Unlock()
 	if held.due() {
 		// If this fails the old token may yet work, and a refusal tries again.
-		if fresh, err := t.replace(ctx, held.AccessToken); err == nil {
+		if fresh, err := t.replace(ctx, held.AccessToken, true); err == nil {
 			return fresh, nil
 		}
 	}
@@ -116,7 +116,7 @@ func (t *tokens) hold(l login) {
 // replace returns a token in place of a stale one. A refresh token may work only
 // once, so it is read and spent under the store's lock, and only if no other
 // process has got there first.
-func (t *tokens) replace(ctx context.Context, stale string) (string, error) {
+func (t *tokens) replace(ctx context.Context, stale string, refresh bool) (string, error) {
 	if t.store == nil {
 		return "", nil
 	}
@@ -125,7 +125,7 @@ func (t *tokens) replace(ctx context.Context, stale string) (string, error) {
 	var l login
 	err := t.store.Update(ctx, func(stored string) (string, error) {
 		l = parseLogin(stored, t.url)
-		if t.hold(l); l.RefreshToken == "" || l.AccessToken != stale && !l.due() {
+		if t.hold(l); !refresh || l.RefreshToken == "" || l.AccessToken != stale && !l.due() {
 			return stored, nil
 		}
 		err := l.refresh(ctx)

@@ -1,5 +1,8 @@
 # The client scenarios of @modelcontextprotocol/conformance that test optional
 # extensions, which agentpkg does not claim.
+#
+# The four sep-2640 scenarios do not apply either, as agentpkg reads skills from
+# packages and not from servers. They run no checks, so they cannot be listed.
 client:
   # Logins of a machine, or through an employer's identity provider. agentpkg
   # logs a person in, with a browser.
@@ -10,8 +13,3 @@ client:
   # Tokens that are bound to a key.
   - auth/dpop
   - auth/dpop-nonce
-  # Reading skills from a server. agentpkg reads them from packages.
-  - sep-2640-client-no-prefetch
-  - sep-2640-client-verify-digest
-  - sep-2640-client-verify-size
-  - sep-2640-client-verify-frontmatter
