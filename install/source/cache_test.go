@@ -33,7 +33,7 @@ func TestOffline(t *testing.T) {
 		wantFile(t, open(t, f, typed), "x/y/SKILL.md", skillText)
 	}
 	_, unreadErr := fs.ReadFile(open(t, f, "o/r").FS, "long/a")
-	for _, err := range []error{unreadErr, wantOpenError(t, f, "o/other"), wantOpenError(t, f, "o/r@v1"), wantOpenError(t, f, server.URL+"/p.zip")} {
+	for _, err := range []error{unreadErr, openError(t, f, "o/other"), openError(t, f, "o/r@v1"), openError(t, f, server.URL+"/p.zip")} {
 		if !errors.Is(err, ErrOffline) {
 			t.Errorf("got %v", err)
 		}

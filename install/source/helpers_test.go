@@ -122,10 +122,14 @@ func wantError(t testing.TB, err error, parts ...string) {
 	}
 }
 
-func wantOpenError(t testing.TB, f *Fetcher, typed string, parts ...string) error {
+func wantOpenError(t testing.TB, f *Fetcher, typed string, parts ...string) {
+	t.Helper()
+	wantError(t, openError(t, f, typed), parts...)
+}
+
+func openError(t testing.TB, f *Fetcher, typed string) error {
 	t.Helper()
 	_, err := f.Open(t.Context(), parse(t, typed))
-	wantError(t, err, parts...)
 	return err
 }
 

@@ -19,7 +19,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentpkg/agentpkg/install/source/internal/web"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/testenv"
@@ -55,7 +54,8 @@ func TestPrivateRepositories(t *testing.T) {
 	}
 	wantFile(t, open(t, newFetcher(t), withLogin+"/o/r"), "a", "a")
 	wantOpenError(t, newFetcher(t), address, "authentication", "credential helper")
-	if err := wantOpenError(t, newFetcher(t), strings.Replace(withLogin, "s3cret", "wr0ng", 1)+"/o/r", "401"); strings.Contains(err.Error(), "wr0ng") {
+	err := openError(t, newFetcher(t), strings.Replace(withLogin, "s3cret", "wr0ng", 1)+"/o/r")
+	if wantError(t, err, "401"); strings.Contains(err.Error(), "wr0ng") {
 		t.Errorf("the password is in %v", err)
 	}
 }
@@ -194,9 +194,7 @@ func TestStallsEndAndCancellationIsPrompt(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	f.Env = append(f.Env, "AGENTPKG_TIMEOUT=0.3")
-	if err := wantOpenError(t, again(t, f, false), "o/r", "stalled", "AGENTPKG_TIMEOUT"); !errors.Is(err, web.ErrStalled) {
-		t.Errorf("got %v", err)
-	}
+	wantOpenError(t, again(t, f, false), "o/r", "stalled", "AGENTPKG_TIMEOUT")
 }
 
 func TestDownloads(t *testing.T) {

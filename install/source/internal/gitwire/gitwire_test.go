@@ -23,7 +23,7 @@ func TestSSHCommand(t *testing.T) {
 		"GIT_SSH_COMMAND=wrap $KEY":     {"sh", "-c", `wrap $KEY "$@"`, "wrap $KEY", "-p"},
 	} {
 		got := sshCommand(&gitconf.Config{Env: gitconf.Env{variable}}, address, false)
-		if want := append(start, "2222", "git@::1", remote); !slices.Equal(got, want) {
+		if want := slices.Concat(start, []string{"2222", "git@::1", remote}); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", variable, got, want)
 		}
 	}

@@ -13,9 +13,6 @@ import (
 	"github.com/agentpkg/agentpkg/internal/fault"
 )
 
-// ErrStalled is in the chain of the error for a host that went silent.
-var ErrStalled = errors.New("timed out")
-
 // A Watch ends a context when a host keeps us waiting. A slow transfer that
 // still moves is left alone, and so is a connection that nobody is reading.
 type Watch struct {
@@ -29,7 +26,7 @@ type Watch struct {
 func NewWatch(ctx context.Context, stall time.Duration, host string) (context.Context, *Watch) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	return ctx, &Watch{ctx, cancel, time.AfterFunc(stall, func() {
-		cancel(fault.WithHint(fmt.Errorf("%w: the transfer stalled, with nothing from %s for %s", ErrStalled, host, stall),
+		cancel(fault.WithHint(fmt.Errorf("timed out: the transfer stalled, with nothing from %s for %s", host, stall),
 			"try again, or set AGENTPKG_TIMEOUT to more seconds"))
 	}), stall}
 }
