@@ -132,7 +132,7 @@ func (p *planner) commandSkill(c command, r *repair) ([]byte, error) {
 	data := c.data
 	if data == nil {
 		var err error
-		if data, err = p.readFrom(path.Dir(c.src), path.Base(c.src), limits.SkillFile); err != nil {
+		if data, err = p.readSource(c.src, limits.SkillFile); err != nil {
 			return nil, err
 		}
 	}

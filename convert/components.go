@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"path"
 	"slices"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
@@ -85,7 +84,7 @@ func (p *planner) findKind(k kind) {
 	for _, file := range distinct(files) {
 		n := 1
 		if k.member != "" {
-			data, _ := p.readFrom(path.Dir(file.src), path.Base(file.src), limits.JSONFile)
+			data, _ := p.readSource(file.src, limits.JSONFile)
 			if fields, err := parseObject(data); err == nil {
 				n = k.count(fields)
 			}

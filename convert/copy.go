@@ -80,6 +80,7 @@ func (p *planner) setAsideReserved() {
 	}
 	for _, catalogue := range p.present(p.root, cataloguePlaces) {
 		p.moves[catalogue.file] = ""
+		p.info(CodeFileSkipped, catalogue.file, "describes the marketplace and not this plugin, and is left out")
 	}
 	p.moves[receiptFile] = ""
 }

@@ -46,7 +46,7 @@ func TestLinks(t *testing.T) {
 func TestNames(t *testing.T) {
 	native := func(more files) files { return files{"plugin.json": nativeText}.plus(more) }
 	expect(t, map[string]expectation{
-		"git and receipts":     {source: native(files{".git/x": "", "a/.GIT/x": "", "b/GIT~1/x": "", "c/.git. ": "", "d/.g\u200cit/x": "", ".gitignore": "", "dev.agentpkg/Receipt.json": "", "Icon\r": ""}), holds: files{".gitignore": ""}, lacks: []string{".git", "a", "b", "c", "d", "dev.agentpkg"}},
+		"git and receipts":     {source: native(files{".git/x": "", "a/.GIT/x": "", "b/GIT~1/x": "", "c/.git. /x": "", "d/.g\u200cit/x": "", ".gitignore": "", "dev.agentpkg/Receipt.json": "", "Icon\r": ""}), holds: files{".gitignore": ""}, lacks: []string{".git", "a", "b", "c", "d", "dev.agentpkg"}},
 		"case twins":           {source: native(files{"a.md": "", "A.md": ""}), refusal: "`A.md` and `a.md` differ only in case"},
 		"folder twins":         {source: native(files{"d/a": "", "D/b": ""}), refusal: "differ only in case"},
 		"Unicode twins":        {source: native(files{"\u00e9": "", "e\u0301": ""}), refusal: "differ only in case or accents"},

@@ -1,6 +1,8 @@
 package convert
 
 import (
+	"io/fs"
+	"strings"
 	"testing"
 
 	"github.com/agentpkg/agentpkg/internal/rootfs"
@@ -53,18 +55,39 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
-// BenchmarkPlanAll detects and plans 91 Claude plugins from a folder.
+// BenchmarkPlanAll detects and plans 91 Claude plugins from a folder, beside the
+// floor: listing their files, with modes, and reading those that must be read.
 func BenchmarkPlanAll(b *testing.B) {
 	source := rootfs.Dir(testenv.Corpus(b, "wshobson-agents"))
-	for b.Loop() {
-		listing, err := Detect(source, ".", "agents")
-		if err != nil {
-			b.Fatal(err)
+	b.Run("plan", func(b *testing.B) {
+		for b.Loop() {
+			listing, err := Detect(source, ".", "agents")
+			if err != nil {
+				b.Fatal(err)
+			}
+			for _, c := range listing.Candidates {
+				if _, err := Plan(source, c, ""); err != nil && c.Remote == nil {
+					b.Fatal(err)
+				}
+			}
 		}
-		for _, c := range listing.Candidates {
-			if _, err := Plan(source, c, ""); err != nil && c.Remote == nil {
+	})
+	b.Run("floor", func(b *testing.B) {
+		for b.Loop() {
+			err := fs.WalkDir(source, "plugins", func(name string, entry fs.DirEntry, err error) error {
+				if err != nil || entry.IsDir() {
+					return err
+				}
+				if isPluginFile(entry.Name()) || strings.Contains(name, "/commands/") {
+					_, err = fs.ReadFile(source, name)
+				} else {
+					_, err = entry.Info()
+				}
+				return err
+			})
+			if err != nil {
 				b.Fatal(err)
 			}
 		}
-	}
+	})
 }

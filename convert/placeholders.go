@@ -43,9 +43,10 @@ func cutPlaceholder(s string, bare bool) (inner, rest string) {
 		return s[:end], s[end:]
 	}
 	for i, depth := 1, 1; i < len(s) && depth <= 2; i++ {
-		if s[i] == '{' {
+		switch s[i] {
+		case '{':
 			depth++
-		} else if s[i] == '}' {
+		case '}':
 			if depth--; depth == 0 {
 				return s[1:i], s[i+1:]
 			}

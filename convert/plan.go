@@ -38,8 +38,8 @@ type planner struct {
 	sources map[string]string
 	// skillNames holds the folded names of the package's skills.
 	skillNames map[string]bool
-	// skillTexts holds each SKILL.md that has been read, by its place in the package.
-	skillTexts map[string][]byte
+	// reachesOut marks each SKILL.md of the package that has a "../" in it.
+	reachesOut map[string]bool
 	// onlyMounts leaves the rest of the root behind.
 	onlyMounts bool
 	// summary is the description of a plugin that is one skill.
@@ -48,6 +48,8 @@ type planner struct {
 	inSkillsDir map[string][]string
 	// globSteps counts the names that patterns have been tried on.
 	globSteps int64
+	// bytesRead bounds what links to one large file can cost.
+	bytesRead int64
 
 	inputs      map[string]bool
 	origin      Origin
@@ -113,7 +115,7 @@ func newPlanner(fsys fs.FS, c Candidate) (*planner, error) {
 func plannerAt(t *tree, c Candidate) *planner {
 	return &planner{
 		tree: t, Candidate: c, root: c.Dir, moves: map[string]string{}, files: map[string]*File{},
-		sources: map[string]string{}, skillNames: map[string]bool{}, skillTexts: map[string][]byte{}, inputs: map[string]bool{},
+		sources: map[string]string{}, skillNames: map[string]bool{}, reachesOut: map[string]bool{}, inputs: map[string]bool{},
 	}
 }
 
@@ -162,7 +164,7 @@ func (t *tree) settle(c Candidate) (Candidate, error) {
 }
 
 func (p *planner) planNative(as string) manifest.Manifest {
-	data, _ := p.read(manifest.File, limits.JSONFile)
+	data, _ := p.readFrom(p.root, manifest.File, limits.JSONFile)
 	m, found := manifest.Parse(data)
 	if schemas.HasErrors(found) {
 		p.fail(&ManifestError{found})
@@ -202,12 +204,16 @@ func (p *planner) planConverted(as string) manifest.Manifest {
 	return p.writeManifest(as)
 }
 
-// read returns a file of the plugin, and notes that the output depends on it.
-func (p *planner) read(rel string, limit limits.Limit) ([]byte, error) {
-	return p.readFrom(p.root, rel, limit)
+// readSource is readFrom for a file in a link-free folder.
+func (p *planner) readSource(file string, limit limits.Limit) ([]byte, error) {
+	return p.readFrom(path.Dir(file), path.Base(file), limit)
 }
 
+// readFrom returns a file, and notes that the output depends on it.
 func (p *planner) readFrom(dir, name string, limit limits.Limit) ([]byte, error) {
+	if p.err != nil {
+		return nil, p.err
+	}
 	src, _, err := rootfs.Resolve(p.tree, dir, name)
 	if err != nil {
 		p.note(err)
@@ -216,7 +222,10 @@ func (p *planner) readFrom(dir, name string, limit limits.Limit) ([]byte, error)
 	data, err := rootfs.ReadFile(p.tree, path.Dir(src), path.Base(src), limit)
 	switch {
 	case err == nil:
-		p.inputs[src] = true
+		p.inputs[src], p.bytesRead = true, p.bytesRead+int64(len(data))
+		if err := limits.PluginBytes.Check(p.bytesRead); err != nil {
+			p.fail(fmt.Errorf("the plugin is %w", err))
+		}
 	case !errors.Is(err, limits.ErrExceeded) && !errors.Is(err, rootfs.ErrNotRegular):
 		p.fail(err)
 	}

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
-	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/manifest/skill"
@@ -81,12 +80,8 @@ func (p *planner) repairReferences() {
 		}
 		data, extension := f.Data, strings.ToLower(path.Ext(dest))
 		displaced := src != join(p.root, dest) && extension == ".md"
-		switch {
-		case data != nil:
-		case displaced || moved && slices.Contains([]string{".md", ".json", ".sh", ".py", ".js", ".mjs", ".ts"}, extension):
-			data, _ = rootfs.ReadFile(p.tree, path.Dir(src), path.Base(src), limits.SkillFile)
-		case path.Base(dest) == skill.File:
-			data = p.skillTexts[dest]
+		if data == nil && (displaced || p.reachesOut[dest] || moved && slices.Contains([]string{".md", ".json", ".sh", ".py", ".js", ".mjs", ".ts"}, extension)) {
+			data, _ = p.readSource(src, limits.SkillFile)
 		}
 		mayRefer := bytes.Contains(data, []byte("../")) || (moved || displaced) && (bytes.Contains(data, []byte("](")) || bytes.Contains(data, []byte("PLUGIN_ROOT")))
 		if mayRefer && utf8.Valid(data) {

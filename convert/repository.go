@@ -31,7 +31,7 @@ func (p *planner) leaveOutProject(skills []spot) {
 	p.note(prefetch(p.FS, skillFiles))
 	named := map[string]bool{"skills": true}
 	for _, file := range skillFiles {
-		data, _ := p.readFrom(path.Dir(file), path.Base(file), limits.SkillFile)
+		data, _ := p.readSource(file, limits.SkillFile)
 		eachReference(string(data), func(_ int, written string, fromRoot bool) {
 			if !fromRoot {
 				written = relative(p.root, path.Join(path.Dir(file), written))

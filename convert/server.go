@@ -8,7 +8,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agentpkg/agentpkg/internal/text"
@@ -50,7 +49,7 @@ func (r *serverReader) takeTexts(keys ...string) []string {
 func (r *serverReader) template(value string) string { return translate(value, r.layout == Gemini) }
 
 func (r *serverReader) repaired(format string, args ...any) {
-	r.warn(CodeServerRepaired, r.vendorServer.file, "server `%s`: %s", r.Key, fmt.Sprintf(format, args...))
+	r.warn(CodeServerRepaired, r.file, "server `%s`: %s", r.Key, fmt.Sprintf(format, args...))
 }
 
 func (r *serverReader) read() error {
@@ -217,52 +216,6 @@ func (r *serverReader) relocate(value string) string {
 	return value
 }
 
-func (r *serverReader) endpoint(kind string) error {
-	r.Transport = mcpconfig.StreamableHTTP
-	if r.URL = r.template(r.takeText("httpUrl", "url", "serverUrl")); r.URL == "" {
-		return errors.New("it has no `command`, and its `url` is empty or missing")
-	}
-	if kind == "sse" || kind == "" && !r.fields.has("httpUrl") && strings.HasSuffix(strings.TrimSuffix(r.URL, "/"), "/sse") {
-		r.Transport = mcpconfig.SSE
-	}
-	setHeader := func(name, value string) {
-		maps.DeleteFunc(r.Headers, func(other, _ string) bool { return strings.EqualFold(other, name) })
-		put(&r.Headers, name, value)
-	}
-	for _, field := range []string{"http_headers", "headers"} {
-		headers := asObject(r.take(field))
-		for _, name := range headers.keys() {
-			setHeader(name, r.template(blankToFill(name, headers.text(name))))
-		}
-	}
-	fromEnv := asObject(r.take("env_http_headers"))
-	for _, name := range fromEnv.keys() {
-		setHeader(name, "${"+variableName(fromEnv.text(name))+":-}")
-	}
-	if name := r.takeText("bearer_token_env_var"); name != "" {
-		setHeader("Authorization", "Bearer ${"+variableName(name)+"}")
-	}
-	r.oauth()
-	return nil
-}
-
-func (r *serverReader) oauth() {
-	given := asObject(r.take("oauth", "auth"))
-	port, _ := strconv.ParseUint(given.text("callbackPort", "callback_port"), 10, 16)
-	oauth := mcpconfig.OAuth{
-		ClientID:     r.template(cmp.Or(given.text("clientId", "client_id", "CLIENT_ID"), r.takeText("oauthClientId"))),
-		ClientSecret: r.template(given.text("clientSecret", "client_secret", "CLIENT_SECRET")),
-		CallbackPort: int(port),
-		Resource:     cmp.Or(r.takeText("oauth_resource"), given.text("resource")),
-	}
-	for _, scopes := range append(given.texts("scopes", "scope"), r.takeTexts("scopes")...) {
-		oauth.Scopes = append(oauth.Scopes, strings.Fields(scopes)...)
-	}
-	if oauth.ClientID+oauth.ClientSecret+oauth.Resource != "" || port != 0 || len(oauth.Scopes) > 0 {
-		r.OAuth = &oauth
-	}
-}
-
 func (r *serverReader) options() {
 	r.StartupTimeoutMS = cmp.Or(milliseconds(r.take("startup_timeout_sec"), 1000), milliseconds(r.take("startup_timeout_ms"), 1))
 	r.ToolTimeoutMS = cmp.Or(milliseconds(r.take("tool_timeout_sec"), 1000), milliseconds(r.take("timeout"), 1))
@@ -302,4 +255,13 @@ func (r *serverReader) completed() mcpconfig.Server {
 		}
 	}
 	return whole
+}
+
+// milliseconds reads a duration that is given in units of so many milliseconds.
+func milliseconds(value json.RawMessage, unit float64) int {
+	var n float64
+	if json.Unmarshal(value, &n) != nil || n < 0 {
+		return 0
+	}
+	return int(min(n*unit, 1<<31-1))
 }

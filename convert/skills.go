@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -21,6 +22,18 @@ type draft struct {
 	name string
 }
 
+// path returns where the draft's text lies in the source.
+func (d *draft) path() string { return path.Join(d.src, d.file) }
+
+// hasText reports whether a file of the source holds exactly these bytes.
+func (p *planner) hasText(file string, data []byte) bool {
+	if file == "" {
+		return false
+	}
+	own, err := p.readSource(file, limits.SkillFile)
+	return err == nil && bytes.Equal(own, data)
+}
+
 func skillDir(name string) string { return manifest.SkillsDir + "/" + name }
 
 // placeSkills gives each skill a name and a folder in skills/, and repairs it.
@@ -33,38 +46,41 @@ func (p *planner) placeSkills(skills []spot) {
 	inPlace := func(s spot) bool {
 		return path.Dir(s.rel) == manifest.SkillsDir && skill.CheckName(path.Base(s.rel)) == nil
 	}
-	var drafts, later []*draft
-	texts := map[string][]byte{}
-	for _, s := range skills {
-		d := p.readSkill(s)
-		switch {
-		case d == nil:
-		case inPlace(s) && !p.skillNames[fold(path.Base(s.rel))]:
-			d.name = path.Base(s.rel)
-			p.skillNames[fold(d.name)], texts[d.name], drafts = true, d.data, append(drafts, d)
-		default:
-			later = append(later, d)
+	var later []spot
+	placed := map[string]string{}
+	place := func(d *draft, name string) {
+		if d.name = name; p.placeSkill(d) {
+			p.skillNames[fold(name)], placed[name] = true, d.path()
 		}
 	}
-	for _, d := range later {
-		wanted := p.wantedName(d)
-		if twin, ok := texts[wanted]; ok && bytes.Equal(twin, d.data) && d.rel != "." {
-			p.move(d.spot, "")
-			p.info(CodeSkillUnselected, skillDir(wanted), "left out its copy in `%s`", d.rel)
+	for _, s := range skills {
+		if !inPlace(s) || p.skillNames[fold(path.Base(s.rel))] {
+			later = append(later, s)
+		} else if d := p.readSkill(s); d != nil {
+			place(d, path.Base(s.rel))
+		}
+	}
+	var arrivals []string
+	for _, s := range later {
+		d := p.readSkill(s)
+		if d == nil {
 			continue
 		}
-		if d.name = wanted; p.skillNames[fold(wanted)] {
-			d.name = p.freeSkillName(skillName(path.Base(path.Dir(d.rel)) + "-" + wanted))
+		name := p.wantedName(d)
+		if p.hasText(placed[name], d.data) && d.rel != "." {
+			p.move(d.spot, "")
+			p.info(CodeSkillUnselected, skillDir(name), "left out its copy in `%s`", d.rel)
+			continue
 		}
-		p.skillNames[fold(d.name)], texts[d.name], drafts = true, d.data, append(drafts, d)
-	}
-	for _, d := range drafts {
-		p.placeSkill(d)
-	}
-	for _, d := range later {
-		if d.name != "" && d.rel != skillDir(d.name) {
-			p.clearSkillDir(d.name)
+		if p.skillNames[fold(name)] {
+			name = p.freeSkillName(skillName(path.Base(path.Dir(d.rel)) + "-" + name))
 		}
+		if place(d, name); p.skillNames[fold(name)] {
+			arrivals = append(arrivals, name)
+		}
+	}
+	for _, name := range arrivals {
+		p.clearSkillDir(name)
 	}
 }
 
@@ -83,8 +99,7 @@ func (p *planner) readSkill(s spot) *draft {
 	if p.isFolder(s) {
 		d.file = p.skillFile(s.src)
 	}
-	file := path.Join(s.src, d.file)
-	data, err := p.readFrom(path.Dir(file), path.Base(file), limits.SkillFile)
+	data, err := p.readSource(d.path(), limits.SkillFile)
 	if err != nil {
 		p.skipSkill(d, err)
 		return nil
@@ -96,13 +111,13 @@ func (p *planner) readSkill(s spot) *draft {
 // skipSkill keeps a skill's files, with its SKILL.md under a name that no client loads.
 func (p *planner) skipSkill(d *draft, why error) {
 	file := path.Join(d.rel, d.file)
-	d.name = ""
 	if p.onlyMounts {
 		p.fail(&ManifestError{[]schemas.Diagnostic{skill.Diagnose(file, why)}})
 	}
-	p.move(spot{file, path.Join(d.src, d.file)}, file+".invalid")
+	dest := cmp.Or(p.placeOf(file), file) + ".invalid"
+	p.move(spot{file, d.path()}, dest)
 	diagnostic := skill.Diagnose(file, why)
-	p.report(schemas.Warning, CodeSkillSkipped, file+".invalid", diagnostic.Line, "cannot be repaired, and is not a skill: "+diagnostic.Message)
+	p.report(schemas.Warning, CodeSkillSkipped, dest, diagnostic.Line, "cannot be repaired, and is not a skill: "+diagnostic.Message)
 }
 
 // wantedName is the folder's name, since other files refer to a skill by its path.
@@ -150,15 +165,15 @@ func (p *planner) clearSkillDir(name string) {
 	}
 }
 
-func (p *planner) placeSkill(d *draft) {
+// placeSkill reports false for a skill that cannot be repaired.
+func (p *planner) placeSkill(d *draft) bool {
 	dir := skillDir(d.name)
 	dest := dir + "/" + skill.File
 	r := repair{name: d.name}
 	data, err := r.skill(d.data, d.file != "" && p.forbidsImplicitUse(d.src))
 	if err != nil {
-		delete(p.skillNames, fold(d.name))
 		p.skipSkill(d, err)
-		return
+		return false
 	}
 	switch {
 	case d.file == "":
@@ -174,16 +189,18 @@ func (p *planner) placeSkill(d *draft) {
 	if d.file != "" && d.file != skill.File {
 		p.warn(CodeSkillRepaired, dest, "was named `%s`", d.file)
 	}
-	src, _ := p.find(path.Dir(path.Join(d.src, d.file)), path.Base(path.Join(d.src, d.file)))
 	if d.file != skill.File || d.rel == "." {
+		src, _ := p.find(path.Dir(d.path()), path.Base(d.path()))
 		p.moves[path.Join(d.rel, d.file)] = ""
 		p.mounts = append(p.mounts, mount{spot{path.Join(d.rel, d.file), src}, dest})
 	}
 	if d.rel == "." && p.onlyMounts {
 		p.summary = r.doc.Description()
 	}
-	if p.skillTexts[dest] = data; !bytes.Equal(data, d.data) {
+	if !bytes.Equal(data, d.data) {
 		p.files[dest] = &File{Data: data}
 	}
+	p.reachesOut[dest] = bytes.Contains(data, []byte("../"))
 	p.reportRepairs(r, CodeSkillRepaired, dest)
+	return true
 }
