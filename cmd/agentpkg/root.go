@@ -42,7 +42,7 @@ func (c *cli) rootCommand() *cobra.Command {
 
 	// Plugins.
 	section("Plugins", c.installCommand(), c.updateCommand(), c.removeCommand(), c.listCommand(), c.showCommand(),
-		c.searchCommand(), c.marketplaceCommand(), c.repairCommand())
+		c.searchCommand(), c.marketplaceCommand(), c.doctorCommand(), c.repairCommand())
 
 	// Skills and switches.
 	section("Skills", c.skillsCommand(), c.enableCommand(), c.disableCommand(), c.trustCommand())
@@ -54,7 +54,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	section("Agents")
 
 	// Authoring.
-	section("Authoring", c.validateCommand(), c.convertCommand())
+	section("Authoring", c.newCommand(), c.validateCommand(), c.convertCommand())
 
 	return root
 }

@@ -15,7 +15,7 @@ import (
 func (c *cli) skillsCommand() *cobra.Command {
 	return group(&cobra.Command{Use: "skills", Short: "List, read, search and import skills"},
 		c.skillsListCommand(), c.skillsShowCommand(), c.skillsFindCommand(),
-		c.skillsCatalogCommand(), c.skillsToolsCommand())
+		c.skillsCatalogCommand(), c.skillsToolsCommand(), c.skillsImportCommand())
 }
 
 // withSkills completes a command that reads what one agent profile has.

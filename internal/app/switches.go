@@ -43,10 +43,9 @@ func (a *App) SetSwitch(ctx context.Context, agent, target string, value state.S
 		done.Kind, done.Target, root = "skill", skill.ID, skill.Root
 	}
 	key := a.switchKey(root)
-	err = a.UpdateState(ctx, func(s *state.State) error {
+	err = a.decide(ctx, func(s *state.State) {
 		s.SetSwitch(key, agent, done.Target, value)
 		done.Caveat = exceptions(s.Switches[key], done)
-		return nil
 	})
 	if err != nil || done.Kind != "skill" || value == state.Off {
 		return done, err
@@ -98,10 +97,9 @@ func (a *App) SetToolSwitch(ctx context.Context, agent, tool string, value state
 	if err := CheckAgent(agent); err != nil {
 		return done, err
 	}
-	err := a.UpdateState(ctx, func(s *state.State) error {
+	err := a.decide(ctx, func(s *state.State) {
 		s.Tools.Set(agent, tool, value)
 		done.Caveat = exceptions(s.Tools, done)
-		return nil
 	})
 	return done, err
 }
@@ -119,4 +117,16 @@ func exceptions(switches state.Switches, done Switched) string {
 	}
 	slices.Sort(agents)
 	return "it stays off for " + text.Literals(agents, "and") + ", until you enable it with `--agent`"
+}
+
+// decide records one of the user's decisions about skills.
+func (a *App) decide(ctx context.Context, change func(*state.State)) error {
+	err := a.UpdateState(ctx, func(s *state.State) error {
+		change(s)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return a.Seed(ctx)
 }

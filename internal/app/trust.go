@@ -19,10 +19,7 @@ func (a *App) SetTrust(ctx context.Context, trusted bool) error {
 	if a.Paths.Project == "" {
 		return fault.WithHint(errors.New("this folder is not in a project"), "run it in the project's folder; your home folder is never one")
 	}
-	return a.UpdateState(ctx, func(s *state.State) error {
-		s.SetTrust(a.Paths.ScopeKey(paths.Project), trusted)
-		return nil
-	})
+	return a.decide(ctx, func(s *state.State) { s.SetTrust(a.Paths.ScopeKey(paths.Project), trusted) })
 }
 
 // ProjectContent is what a project brings, trusted or not.
@@ -64,13 +61,15 @@ func (p ProjectContent) String() string {
 
 // Notice says what is held back, and names the first few.
 func (p ProjectContent) Notice(project string) string {
+	return fmt.Sprintf("held back %s, because `%s` is not trusted: %s", p, project, firstFew(slices.Concat(p.Plugins, p.Skills)))
+}
+
+func firstFew(names []string) string {
 	const few = 5
-	names := slices.Concat(p.Plugins, p.Skills)
-	list := text.Literals(names, "and")
-	if len(names) > few {
-		list = fmt.Sprintf("`%s` and %d more", strings.Join(names[:few], "`, `"), len(names)-few)
+	if len(names) <= few {
+		return text.Literals(names, "and")
 	}
-	return fmt.Sprintf("held back %s, because `%s` is not trusted: %s", p, project, list)
+	return fmt.Sprintf("`%s` and %d more", strings.Join(names[:few], "`, `"), len(names)-few)
 }
 
 // Trust is a project's standing.
