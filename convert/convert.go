@@ -15,7 +15,7 @@
 // implement fs.ReadLinkFS if it has any. An FS that fetches lazily may have two
 // more methods:
 //
-//	Prefetch(names []string) error // fetches files and folders in one request
+//	Prefetch(names []string) error // fetches files, folders and what their links lead to
 //	Unfetched(name string) bool    // reports a folder that is costly to enter
 //
 // The limit on a plugin's bytes is left to whoever copies the files.

@@ -51,6 +51,7 @@ func TestDetect(t *testing.T) {
 		"an empty catalogue":  {claude(files{catalogueFile: market()}), ".", "p@."},
 		"several plugins":     {files{"a/" + claudeFile: named, "x/b/" + geminiFile: named, "tests/c/" + claudeFile: named, "plugins/d/commands/c.md": ""}, ".", "p@a d@plugins/d x-b@x/b"},
 		"plugins and skills":  {skillsIn("skills/s").plus(files{"a/" + claudeFile: named}), ".", "repo@. p@a"},
+		"skills at the top":   {skillsIn("s", "a/skills/t").plus(files{"a/" + claudeFile: named}), ".", "repo@. p@a"},
 		"a foreign catalogue": {skillsIn("skills/s").plus(files{"marketplace.json": "[]"}), ".", "repo@."},
 	} {
 		listing, err := Detect(c.source.fs(), c.at, "Repo")

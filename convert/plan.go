@@ -99,6 +99,7 @@ func newPlanner(fsys fs.FS, c Candidate) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.eager = true
 	p := plannerAt(t, c)
 	p.chosen = t.chooseManifest(p.root)
 	if p.chosen.file == "" {

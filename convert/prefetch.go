@@ -3,13 +3,11 @@ package convert
 import (
 	"io/fs"
 	"path"
-
-	"github.com/agentpkg/agentpkg/internal/rootfs"
 )
 
 // Prefetch has a lazy source fetch all that [Plan] will read for the local and
-// fetched candidates, in one request. It makes another only for what the plugins
-// turn out to take from elsewhere in the source.
+// fetched candidates, in one request. It makes another only for what a manifest
+// takes from elsewhere in the source.
 func Prefetch(fsys fs.FS, candidates []Candidate) error {
 	if _, lazy := fsys.(prefetcher); !lazy {
 		return nil
@@ -27,29 +25,14 @@ func Prefetch(fsys fs.FS, candidates []Candidate) error {
 			planners, names = append(planners, p), append(names, p.wanted()...)
 		}
 	}
-	fetched := map[string]bool{}
-	for len(names) > 0 {
-		if err := prefetch(fsys, names); err != nil {
-			return err
-		}
-		for _, name := range names {
-			fetched[name] = true
-		}
-		var beyond []string
-		for _, name := range names {
-			beyond = append(beyond, t.linkTargets(name)...)
-		}
-		for _, p := range planners {
-			beyond = append(beyond, p.composedPaths()...)
-		}
-		planners, names = nil, nil
-		for _, name := range beyond {
-			if !insideAny(fetched, name) {
-				fetched[name], names = true, append(names, name)
-			}
-		}
+	if err := prefetch(fsys, names); err != nil {
+		return err
 	}
-	return nil
+	names = nil
+	for _, p := range planners {
+		names = append(names, p.composedPaths()...)
+	}
+	return prefetch(fsys, names)
 }
 
 // wanted returns the plugin's root, less what names alone show will be left out.
@@ -86,27 +69,6 @@ func (p *planner) wanted() []string {
 	}
 	visit(spot{".", p.root})
 	return names
-}
-
-// linkTargets returns where the links at or below name lead.
-func (t *tree) linkTargets(name string) []string {
-	info, err := t.Lstat(name)
-	switch {
-	case err != nil:
-	case rootfs.IsLink(info.Mode()):
-		if target, info := t.find(path.Dir(name), path.Base(name)); info != nil && !within(target, name) {
-			return []string{target}
-		}
-	case info.IsDir() && !t.unfetched(name):
-		var targets []string
-		for _, n := range t.children(name) {
-			if !n.Type().IsRegular() {
-				targets = append(targets, t.linkTargets(join(name, n.Name()))...)
-			}
-		}
-		return targets
-	}
-	return nil
 }
 
 // composedPaths returns what the plugin takes from the root of its repository.

@@ -61,7 +61,6 @@ func TestALazySourceIsAskedSeldom(t *testing.T) {
 		"a catalogue":     {nested(shared).plus(skillsIn("p/skills/a", "p/skills/b", "p/module")), 1, 1},
 		"a shared root":   {shared.plus(files{catalogueFile: market(`{"name":"p","source":"./","skills":["./skills/a","./skills/b"]}`, `{"name":"q","source":"./module/c"}`)}), 1, 1},
 		"composed":        {shared.plus(files{"p/plugin.json": composed, catalogueFile: market(`{"name":"p","source":"p"}`)}), 1, 2},
-		"links":           {nested(shared).plus(files{"p/skills/a": "-> ../../skills/a", "p/skills/b": "-> ../../skills/b"}), 1, 2},
 		"several plugins": {skillsIn("a/skills/a", "a/skills/b", "module/c").plus(files{"a/" + claudeFile: named, "b/" + codexFile: named}), 1, 1},
 		"bare skills":     {skillsIn("skills/a", "skills/b", "module/c"), 0, 1},
 	} {

@@ -116,7 +116,9 @@ func (r *relocator) repair(dest, content string, markdown bool) {
 	if repaired > 0 {
 		r.replace(dest, []byte(out.String()+content[done:]), repaired)
 	}
-	if len(broken) > 0 {
+	// A dead link in the repository's own notes does no harm.
+	name, _, _ := strings.Cut(strings.TrimPrefix(dest, manifest.SkillsDir+"/"), "/")
+	if len(broken) > 0 && within(manifest.SkillsDir, dest) && r.skillNames[fold(name)] {
 		r.warn(CodeReferenceBroken, dest, "refers to %s, which the package does not hold", text.Literals(broken, "and"))
 	}
 }

@@ -120,10 +120,10 @@ func (t *tree) looseSkills(root string) []spot {
 	if found := t.skillsFolder(root); len(found) > 0 {
 		return found
 	}
-	if found := t.skillsBelow(top, skillDepth, path.Base(root) == manifest.SkillsDir); len(found) > 0 {
+	found := slices.DeleteFunc(t.skillsBelow(top, skillDepth, path.Base(root) == manifest.SkillsDir), func(s spot) bool { return t.inPluginBelow(root, s) })
+	if len(found) > 0 {
 		return found
 	}
-	var found []spot
 	names := map[string]bool{}
 	for _, client := range t.subfolders(top) {
 		if client.rel[0] != '.' {
@@ -137,6 +137,16 @@ func (t *tree) looseSkills(root string) []spot {
 		}
 	}
 	return found
+}
+
+// inPluginBelow reports a skill that belongs to a plugin somewhere below root.
+func (t *tree) inPluginBelow(root string, s spot) bool {
+	for rel := path.Dir(s.rel); rel != "."; rel = path.Dir(rel) {
+		if t.guessLayout(t.folder(root, rel)) != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // impliedLayout is the layout of a plugin that has no manifest.
@@ -195,7 +205,7 @@ func (t *tree) findPlugins(root string) []string {
 	ownSkill := func(s spot) bool {
 		return !slices.ContainsFunc(found, func(plugin string) bool { return within(plugin, s.src) })
 	}
-	if slices.ContainsFunc(t.skillsFolder(root), ownSkill) || len(found) == 0 && (len(t.looseSkills(root)) > 0 || t.hasClaudeParts(root)) {
+	if slices.ContainsFunc(append(t.skillsFolder(root), t.skillsBelow(spot{".", root}, 1, false)...), ownSkill) || len(found) == 0 && (len(t.looseSkills(root)) > 0 || t.hasClaudeParts(root)) {
 		found = slices.Insert(found, 0, root)
 	}
 	return found

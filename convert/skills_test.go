@@ -56,6 +56,7 @@ func TestSelectingSkills(t *testing.T) {
 		"Skills/":                  {source: claude(skillsIn("Skills/a")), skills: "a"},
 		"categories and dots":      {source: skillsIn("skills/.curated/a", "skills/x/y/b", "tests/c"), layout: Skills, skills: "a b", says: "skill-moved: skills/a: was `skills/.curated/a`"},
 		"folders at the top":       {source: skillsIn("a", "group/b", "template/c", ".claude/skills/d"), skills: "a b"},
+		"not another plugin's":     {source: skillsIn("a", "p/skills/b").plus(files{"p/" + claudeFile: named}), skills: "a"},
 		"clients' folders":         {source: skillsIn(".claude/skills/a", ".agents/skills/a", ".github/skills/b"), skills: "a b"},
 		"a clash":                  {source: skillsIn("skills/a").plus(files{"skills/web/a/SKILL.md": skillText("a") + "Web"}), skills: "a web-a"},
 		"a mirror":                 {source: skillsIn("skills/a", "skills/web/a"), skills: "a"},

@@ -19,6 +19,8 @@ type tree struct {
 	listings map[string][]*node
 	// sparse looks names up one by one, for work that visits many folders briefly.
 	sparse bool
+	// eager fetches the whole of each submodule that is entered, for work that copies it.
+	eager bool
 	// err is the first failure of the source itself. Lookups answer "absent" after
 	// one, so whoever owns the tree must check it.
 	err error
@@ -55,6 +57,11 @@ func (n *node) Sys() any           { return nil }
 func (t *tree) list(dir string) ([]*node, error) {
 	if nodes, ok := t.listings[dir]; ok {
 		return nodes, nil
+	}
+	if t.eager && t.unfetched(dir) {
+		if err := prefetch(t.FS, []string{dir}); err != nil {
+			return nil, err
+		}
 	}
 	entries, err := fs.ReadDir(t.FS, dir)
 	if err != nil {
