@@ -3,6 +3,8 @@
 package testenv
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,4 +81,35 @@ func Corpus(t testing.TB, name string) string {
 		t.Fatalf("tar: %v\n%s", err, out)
 	}
 	return dir
+}
+
+// CorpusNames lists the archives of ../shared/corpus.
+func CorpusNames() []string {
+	return []string{
+		"anthropics-claude-plugins-official", "anthropics-skills", "github-awesome-copilot",
+		"obra-superpowers", "openai-plugins", "wshobson-agents",
+	}
+}
+
+// ReadFiles is the reverse of WriteFiles. A folder that is absent has no files.
+func ReadFiles(t testing.TB, dir string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	err := filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		key := filepath.ToSlash(name[len(dir)+1:])
+		if target, err := os.Readlink(name); err == nil {
+			files[key] = "-> " + filepath.ToSlash(target)
+			return nil
+		}
+		data, err := os.ReadFile(name)
+		files[key] = string(data)
+		return err
+	})
+	if err != nil && (len(files) > 0 || !errors.Is(err, fs.ErrNotExist)) {
+		t.Fatal(err)
+	}
+	return files
 }
