@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentpkg/agentpkg/internal/testenv"
 	"github.com/agentpkg/agentpkg/internal/testgit"
 )
 
@@ -85,7 +86,8 @@ func TestTheCacheIsBoundedAndSwept(t *testing.T) {
 	f := newFetcher(t)
 	f.CacheBytes = 25_000
 	open(t, f, address+"/old.zip")
-	check(t, os.WriteFile(filepath.Join(f.CacheDir, "sources-1", "tmp", "abandoned"), nil, 0o600))
+	testenv.WriteFiles(t, f.CacheDir, map[string]string{"sources-1/tmp/killed/part": "", "sources-1/tmp/killed.lock": ""})
+	check(t, (&Fetcher{CacheDir: f.CacheDir}).Close()) // It must leave alone the folder that f is working in.
 	for _, file := range cachedFiles(t, f) {
 		check(t, os.Chtimes(file, time.Time{}, time.Now().Add(-2*time.Hour)))
 	}

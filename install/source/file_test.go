@@ -85,9 +85,12 @@ func TestArchivesAreToldByContent(t *testing.T) {
 		wrapped["./p-1/"+name] = content
 	}
 	for format, pack := range map[string]func(map[string]string) []byte{
-		"zip":     zipOf,
-		"tar":     func(files map[string]string) []byte { return tarOf(files) },
-		"tar.gz":  func(files map[string]string) []byte { return compress(archives.Gz{}, tarOf(files)) },
+		"zip":    zipOf,
+		"tar":    func(files map[string]string) []byte { return tarOf(files) },
+		"tar.gz": func(files map[string]string) []byte { return compress(archives.Gz{}, tarOf(files)) },
+		"padded": func(files map[string]string) []byte {
+			return append(compress(archives.Gz{}, tarOf(files)), make([]byte, 512)...)
+		},
 		"tar.zst": func(files map[string]string) []byte { return compress(archives.Zstd{}, tarOf(files)) },
 		"tar.xz":  func(files map[string]string) []byte { return compress(archives.Xz{}, tarOf(files)) },
 	} {

@@ -9,6 +9,7 @@ import (
 	"testing/fstest"
 
 	"github.com/agentpkg/agentpkg/internal/testenv"
+	"github.com/agentpkg/agentpkg/internal/testgit"
 )
 
 func TestFolderHidesGitAndIgnoredSecrets(t *testing.T) {
@@ -39,6 +40,14 @@ func TestFolderHidesGitAndIgnoredSecrets(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+func TestATrackedEnvFileIsNotIgnored(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{".gitignore": ".env*", "a/.env.example": "TOKEN="}
+	repo := testgit.New(t, t.TempDir(), files)
+	testenv.WriteFiles(t, repo.Dir, map[string]string{"a/.env": "TOKEN=1"})
+	wantFiles(t, open(t, newFetcher(t), repo.Dir), files)
 }
 
 func TestALocalDocumentBringsTheFolderItDescribes(t *testing.T) {

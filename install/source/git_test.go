@@ -3,10 +3,13 @@ package source
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -14,6 +17,7 @@ import (
 	"testing/fstest"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/testenv"
 	"github.com/agentpkg/agentpkg/internal/testgit"
 )
 
@@ -47,6 +51,37 @@ func hosted(t testing.TB, files map[string]string, options testgit.Options) (*te
 	return repo, server, newFetcher(t, server.AsGitHub()...)
 }
 
+// refuseBlobs makes a host that filters, but gives only commits.
+func refuseBlobs(host http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body := string(must(io.ReadAll(r.Body)))
+		r.Body = io.NopCloser(strings.NewReader(body))
+		if strings.Contains(body, "want ") && !strings.Contains(body, "deepen") && !strings.Contains(body, "filter") {
+			w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
+			fmt.Fprint(w, "0013ERR not our ref")
+			return
+		}
+		host.ServeHTTP(w, r)
+	})
+}
+
+// serveDaemon runs `git daemon` for each connection, and returns its URL.
+func serveDaemon(t *testing.T, root string) string {
+	git, listener := testenv.Program(t, "git"), must(net.Listen("tcp", "127.0.0.1:0"))
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for connection, err := listener.Accept(); err == nil; connection, err = listener.Accept() {
+			go func() {
+				defer connection.Close()
+				daemon := exec.Command(git, "daemon", "--inetd", "--log-destination=none", "--export-all", "--base-path="+root)
+				daemon.Env, daemon.Stdin, daemon.Stdout = []string{"PATH=" + os.Getenv("PATH")}, connection, connection
+				_ = daemon.Run() // It fails when a client hangs up.
+			}()
+		}
+	}()
+	return "git://" + listener.Addr().String() + "/"
+}
+
 func TestEveryKindOfHostGivesTheSameTrees(t *testing.T) {
 	t.Parallel()
 	root := t.TempDir()
@@ -65,13 +100,20 @@ func TestEveryKindOfHostGivesTheSameTrees(t *testing.T) {
 	rule := func(base, prefix string) []string {
 		return []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url." + base + ".insteadOf", "GIT_CONFIG_VALUE_0=" + prefix}
 	}
+	helpers := t.TempDir()
+	testenv.WriteFiles(t, helpers, map[string]string{
+		"git-remote-folder": "#!/bin/sh\nread _; printf 'connect\\n\\n'; read _; echo; unset GIT_DIR; exec git upload-pack \"$2\"\n",
+	})
 	const noGit = "PATH="
 	for name, env := range map[string][]string{
-		"v2":        append(testgit.Serve(t, root, testgit.Options{}).AsGitHub(), noGit),
-		"no filter": append(testgit.Serve(t, root, testgit.Options{NoFilter: true}).AsGitHub(), noGit),
-		"v0":        append(testgit.Serve(t, root, testgit.Options{V0: true}).AsGitHub(), noGit),
-		"local":     append(rule(fileURL(root)+"/", githubURL), noGit),
-		"dumb":      rule(static.URL, githubURL+"o/r"),
+		"v2":            append(testgit.Serve(t, root, testgit.Options{}).AsGitHub(), noGit),
+		"no filter":     append(testgit.Serve(t, root, testgit.Options{NoFilter: true}).AsGitHub(), noGit),
+		"v0":            append(testgit.Serve(t, root, testgit.Options{V0: true}).AsGitHub(), noGit),
+		"local":         append(rule(fileURL(root)+"/", githubURL), noGit),
+		"no blob by id": append(testgit.Serve(t, root, testgit.Options{Wrap: refuseBlobs}).AsGitHub(), noGit),
+		"daemon":        append(rule(serveDaemon(t, root), githubURL), noGit),
+		"remote helper": append(rule("folder::"+root+"/", githubURL), "PATH="+helpers+string(filepath.ListSeparator)+os.Getenv("PATH")),
+		"dumb":          rule(static.URL, githubURL+"o/r"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -108,10 +108,7 @@ func (w *wireBackend) mirror(ctx context.Context) (*gitwire.Remote, error) {
 		return nil, err
 	}
 	remote := gitwire.NewProgram(client.Config.Env, dir, client.Stall)
-	w.fetcher.onClose(func() {
-		remote.Close()
-		_ = os.RemoveAll(dir) // The cache sweeps what stays.
-	})
+	w.fetcher.onClose(remote.Close)
 	command, err := client.Config.Env.Command(ctx, "git", "-c", "http.lowSpeedLimit=1", "-c", fmt.Sprintf("http.lowSpeedTime=%.0f", client.Stall.Seconds()+1),
 		"clone", "--quiet", "--bare", "--template=", "--", w.spec.Location, dir)
 	if err != nil {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+	"github.com/go-git/go-git/v5/plumbing/format/index"
 
 	"github.com/agentpkg/agentpkg/install/source/internal/gitconf"
 	"github.com/agentpkg/agentpkg/internal/limits"
@@ -17,9 +19,10 @@ import (
 
 // ignores holds what is needed to say whether git ignores a path in a folder.
 type ignores struct {
-	top    string   // the repository's working folder, or else the folder itself
-	folder []string // the way from top to the folder
-	global []gitignore.Pattern
+	top     string   // the repository's working folder, or else the folder itself
+	folder  []string // the way from top to the folder
+	global  []gitignore.Pattern
+	tracked []string // the paths from top that git tracks and that might be hidden
 }
 
 func (f *Fetcher) newIgnores(dir string) *ignores {
@@ -33,7 +36,8 @@ func (f *Fetcher) newIgnores(dir string) *ignores {
 	var excluded []gitignore.Pattern
 	if top, within, ok := workTree(dir); ok {
 		rules.top, rules.folder = top, strings.FieldsFunc(within, func(r rune) bool { return r == '/' })
-		_, common := gitDirs(top)
+		own, common := gitDirs(top)
+		rules.tracked = trackedEnvFiles(filepath.Join(own, "index"))
 		_ = config.Include(filepath.Join(common, "config")) // The other rules still apply.
 		excluded = readPatterns(filepath.Join(common, "info", "exclude"), nil)
 	}
@@ -42,9 +46,28 @@ func (f *Fetcher) newIgnores(dir string) *ignores {
 	return rules
 }
 
-// match reports whether git ignores name. What an ignored folder holds stays ignored.
+// trackedEnvFiles returns nothing if git's index cannot be read, so that more is hidden.
+func trackedEnvFiles(indexFile string) (names []string) {
+	data, err := os.ReadFile(indexFile)
+	var files index.Index
+	if err != nil || index.NewDecoder(bytes.NewReader(data)).Decode(&files) != nil {
+		return nil
+	}
+	for _, entry := range files.Entries {
+		if strings.Contains(entry.Name, ".env") {
+			names = append(names, entry.Name)
+		}
+	}
+	return names
+}
+
+// match reports whether git ignores name. What an ignored folder holds stays
+// ignored, and what is tracked, like a forced .env.example, never is.
 func (r *ignores) match(name string, isDir bool) bool {
 	elements := slices.Concat(r.folder, strings.Split(name, "/"))
+	if slices.Contains(r.tracked, strings.Join(elements, "/")) {
+		return false
+	}
 	patterns, dir := slices.Clone(r.global), r.top
 	for i, element := range elements {
 		patterns = append(patterns, readPatterns(filepath.Join(dir, ".gitignore"), elements[:i])...)

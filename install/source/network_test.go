@@ -120,8 +120,9 @@ func TestRedirects(t *testing.T) {
 		http.Redirect(w, r, server.URL+strings.Replace(r.URL.RequestURI(), "old.git", "o/r", 1), http.StatusMovedPermanently)
 	})
 	old := strings.Replace(serve(t, redirect), "://", "://me:s3cret@", 1)
+	home := homeWith(t, map[string]string{".gitconfig": "[http]\nextraHeader = Authorization: Bearer s3cret"})
 	for _, name := range []string{"/old.git", "/p.zip"} {
-		if wantFile(t, open(t, newFetcher(t), old+name), "a", "a"); leaked.Load() {
+		if wantFile(t, open(t, newFetcher(t, home), old+name), "a", "a"); leaked.Load() {
 			t.Errorf("%s: credentials followed a redirect to another origin", name)
 		}
 	}

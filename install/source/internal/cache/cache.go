@@ -1,13 +1,15 @@
 // Package cache keeps files that can always be fetched again.
 //
 // The layout is <root>/<shelf>/<name>, with unfinished files in <root>/tmp. A
-// file appears by rename and its bytes never change, so processes need no lock. Nothing is
+// file appears by rename and its bytes never change, so readers need no lock. Nothing is
 // synced: whoever reads an entry verifies it, and treats damage as absence.
 package cache
 
 import (
 	"bytes"
 	"cmp"
+	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -16,15 +18,19 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/agentpkg/agentpkg/internal/disk"
 )
 
 const (
 	// layout is the folder of this version of every format in the cache.
 	layout = "sources-1"
-	// abandoned is the age at which an unfinished file has no living writer.
-	abandoned = time.Hour
+	// workShelf holds a folder for each Cache in use, and a lock that says so.
+	workShelf  = "tmp"
+	lockSuffix = ".lock"
 	// maxShelfFiles bounds the files that a reader of one shelf opens.
 	maxShelfFiles = 500
 )
@@ -34,10 +40,11 @@ type Cache struct {
 	dir      string
 	maxBytes int64
 
-	mu      sync.Mutex
-	scratch string // stands in for dir when that is unset or cannot be written
-	written bool
-	files   []*os.File
+	mu     sync.Mutex
+	work   string // the folder for unfinished files, once there is one
+	unlock func()
+	grown  bool
+	files  []*os.File
 }
 
 // New returns the cache in dir, which is made when first written. With no dir,
@@ -62,18 +69,22 @@ func (c *Cache) Hold(file *os.File) {
 	c.files = append(c.files, file)
 }
 
-// TempDir returns the folder for unfinished work.
-func (c *Cache) TempDir() (dir string, err error) {
+// TempDir returns a folder that lasts until Close. It is in the system's
+// temporary folder only if the cache is unset or cannot be written.
+func (c *Cache) TempDir() (_ string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if dir = filepath.Join(c.dir, "tmp"); c.dir != "" && c.scratch == "" && os.MkdirAll(dir, 0o700) == nil {
-		c.written = true
-		return dir, nil
+	if c.work != "" {
+		return c.work, nil
 	}
-	if c.scratch == "" {
-		c.scratch, err = os.MkdirTemp("", "agentpkg-")
+	if work := filepath.Join(c.dir, workShelf, rand.Text()); c.dir != "" && os.MkdirAll(filepath.Dir(work), 0o700) == nil {
+		if c.unlock, err = disk.Lock(context.Background(), work+lockSuffix); err == nil && os.Mkdir(work, 0o700) == nil {
+			c.work = work
+			return work, nil
+		}
 	}
-	return c.scratch, err
+	c.work, err = os.MkdirTemp("", "agentpkg-")
+	return c.work, err
 }
 
 // Create starts a file, for Keep or Discard.
@@ -90,7 +101,7 @@ func (c *Cache) Spool() (*os.File, error) {
 	file, err := c.Create()
 	if err == nil {
 		c.Hold(file)
-		_ = os.Remove(file.Name()) // Windows refuses while it is open; Close tries again.
+		_ = os.Remove(file.Name()) // So that a kill frees its space at once. Windows waits for Close.
 	}
 	return file, err
 }
@@ -123,6 +134,9 @@ func (c *Cache) shelve(file *os.File, shelf, name string) (string, error) {
 	if c.dir == "" || os.MkdirAll(filepath.Dir(place), 0o700) != nil || os.Rename(file.Name(), place) != nil {
 		return file.Name(), nil //nolint:nilerr // The content is what the caller needs.
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.grown = true
 	return place, nil
 }
 
@@ -189,26 +203,39 @@ func (c *Cache) notePath(key string) string {
 	return filepath.Join(c.dir, "notes-"+name[:1], name)
 }
 
-// Close releases every file. If the cache has grown, it is trimmed.
+// Close releases every file, and clears what killed processes left. If the cache
+// has grown, it is trimmed.
 func (c *Cache) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var err error
 	for _, file := range c.files {
 		err = errors.Join(err, file.Close())
-		if filepath.Dir(file.Name()) == filepath.Join(c.dir, "tmp") {
-			_ = os.Remove(file.Name())
-		}
 	}
-	if c.written {
+	err = errors.Join(err, os.RemoveAll(c.work))
+	if c.unlock != nil {
+		c.unlock()
+	}
+	c.sweep()
+	if c.grown {
 		c.trim()
 	}
-	err = errors.Join(err, os.RemoveAll(c.scratch))
-	c.files, c.scratch, c.written = nil, "", false
+	c.files, c.work, c.unlock, c.grown = nil, "", nil, false
 	return err
 }
 
-// trim removes what killed processes left, then the least recently used files.
+// sweep removes the work folders whose locks nobody holds.
+func (c *Cache) sweep() {
+	for _, name := range c.List(workShelf) {
+		work := filepath.Join(c.dir, workShelf, strings.TrimSuffix(name, lockSuffix))
+		if unlock, err := disk.TryLock(work + lockSuffix); err == nil {
+			_ = os.RemoveAll(work)
+			unlock()
+		}
+	}
+}
+
+// trim removes the least recently used files.
 func (c *Cache) trim() {
 	type shelved struct {
 		shelf string
@@ -217,13 +244,8 @@ func (c *Cache) trim() {
 	var files []shelved
 	for _, shelf := range c.List(".") {
 		for _, name := range c.List(shelf) {
-			place := filepath.Join(c.dir, shelf, name)
-			switch info, err := os.Lstat(place); {
-			case err != nil:
-			case shelf != "tmp":
+			if info, err := os.Lstat(filepath.Join(c.dir, shelf, name)); err == nil && shelf != workShelf {
 				files = append(files, shelved{shelf, info})
-			case time.Since(info.ModTime()) > abandoned:
-				_ = os.RemoveAll(place)
 			}
 		}
 	}

@@ -28,7 +28,7 @@ func OpenLocal(own, common string) *Local {
 	if common != own {
 		files = dotgit.NewRepositoryFilesystem(files, osfs.New(common))
 	}
-	return &Local{storage: filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(16*cache.MiByte), filesystem.Options{
+	return &Local{storage: filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(4*cache.MiByte), filesystem.Options{
 		KeepDescriptors: true, LargeObjectThreshold: inMemory,
 		AlternatesFS: osfs.New(filepath.VolumeName(common) + string(filepath.Separator)),
 	})}

@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/bodgit/sevenzip"
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/mholt/archives"
@@ -107,7 +108,8 @@ func (u *unpacker) extractCompressed(ctx context.Context, format archives.Compre
 		return err
 	}
 	// The checksum comes after the end of the tar, so only reading on verifies it.
-	if _, err := io.Copy(io.Discard, stream); err != nil {
+	// Beyond that, macOS's tar may have added padding, which is no gzip header.
+	if _, err := io.Copy(io.Discard, stream); err != nil && !errors.Is(err, gzip.ErrHeader) {
 		return damaged(err)
 	}
 	return nil

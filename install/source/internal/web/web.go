@@ -72,6 +72,7 @@ func NeedsLogin(err error) bool { return Status(err) == http.StatusUnauthorized 
 // A Site is one repository or download, and the credentials that work for it.
 type Site struct {
 	client *Client
+	first  url.URL // where it was before any redirect
 
 	mu    sync.Mutex
 	base  url.URL
@@ -81,7 +82,7 @@ type Site struct {
 
 // Site starts talking to base. Credentials in it are sent from the start.
 func (c *Client) Site(base url.URL) *Site {
-	site := &Site{client: c, base: base}
+	site := &Site{client: c, first: base, base: base}
 	if _, hasPassword := base.User.Password(); hasPassword {
 		site.login = base.User
 	}
@@ -115,7 +116,10 @@ func (s *Site) do(ctx context.Context, method, suffix string, header http.Header
 		}
 		maps.Copy(request.Header, header)
 		atHome := sameOrigin(target, &base)
-		s.client.addHeaders(request, atHome, login)
+		s.addHeaders(request)
+		if password, _ := login.Password(); atHome && login != nil {
+			request.SetBasicAuth(login.Username(), password)
+		}
 		response, err := s.client.send(request)
 		if err != nil {
 			return nil, err
@@ -169,14 +173,15 @@ func (s *Site) move(location string) (url.URL, *url.Userinfo) {
 	return s.base, s.login
 }
 
-func (c *Client) addHeaders(request *http.Request, atHome bool, login *url.Userinfo) {
+func (s *Site) addHeaders(request *http.Request) {
 	// Some hosts speak git's protocol only to a client that calls itself git.
 	request.Header.Set("User-Agent", "git/2.0 (agentpkg)")
-	if !atHome {
-		return
+	request.Header.Set("Accept-Encoding", "identity")
+	if !sameOrigin(request.URL, &s.first) {
+		return // The user's extra headers are often credentials.
 	}
 	extra := http.Header{}
-	for _, line := range c.Config.HTTP("extraheader", request.URL) {
+	for _, line := range s.client.Config.HTTP("extraheader", request.URL) {
 		if name, value, ok := strings.Cut(line, ":"); ok {
 			extra.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 		} else {
@@ -184,10 +189,6 @@ func (c *Client) addHeaders(request *http.Request, atHome bool, login *url.Useri
 		}
 	}
 	maps.Copy(request.Header, extra)
-	if login != nil {
-		password, _ := login.Password()
-		request.SetBasicAuth(login.Username(), password)
-	}
 }
 
 // send makes one round trip. The response's body ends if the host stalls.
