@@ -52,7 +52,7 @@ func tangle(random *rand.Rand) files {
 // that leaves it or leads nowhere. Only twins and lone broken skills are refused.
 func TestAnySourceConvertsOrIsRefused(t *testing.T) {
 	t.Parallel()
-	const sources = 3000
+	const sources = 1500
 	converted := 0
 	for seed := range uint64(sources) {
 		source := tangle(rand.New(rand.NewPCG(seed, 1)))

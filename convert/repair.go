@@ -65,6 +65,10 @@ func (r *repair) keep(key, value string) {
 
 // parse reads frontmatter leniently, and gives a file that has none an empty one.
 func (r *repair) parse(data []byte) error {
+	if bytes.HasPrefix(data, []byte("---\r")) && !bytes.HasPrefix(data, []byte("---\r\n")) {
+		data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
+		r.note(schemas.Info, "", "now has line feeds where it had carriage returns, which no client reads as line ends")
+	}
 	doc, quoted, err := skill.ParseLenient(data)
 	if trimmed := bytes.TrimLeft(data, " \t\r\n"); errors.Is(err, skill.ErrNoFrontmatter) {
 		if doc, quoted, err = skill.ParseLenient(trimmed); err == nil && doc.Has("description") {

@@ -70,21 +70,22 @@ func TestRepairingSkills(t *testing.T) {
 	one := func(content string) files { return claude(files{file: content}) }
 	long := strings.Repeat("é word ", 200) + "end"
 	expect(t, map[string]expectation{
-		"left alone":      {source: one("---\r\nname: a\r\ndescription: d\r\nmetadata: [x]\r\nallowed-tools: [A]\r\nx: 1\r\n---"), holds: files{file: "---\r\nname: a\r\ndescription: d\r\nmetadata: [x]\r\nallowed-tools: [A]\r\nx: 1\r\n---"}},
-		"another name":    {source: one(skillText("My Skill")), holds: files{file: "name: a\ndescription: Does My Skill.\nmetadata:\n  original-name: My Skill\n---\nBody\n"}, says: "skill-repaired: " + file + ":2:"},
-		"no name":         {source: one("---\ndescription: d\n---\n"), skills: "a", says: "added `name`"},
-		"invalid folder":  {source: claude(skillsIn("skills/My_Skill", "skills/навык")), skills: "my-skill навык"},
-		"long":            {source: one("---\nname: a\ndescription: " + long + "\n---\n"), holds: files{file: " é\nmetadata:\n  original-description: " + long}},
-		"1,024 letters":   {source: one("---\nname: a\ndescription: " + strings.Repeat("é", 1024) + "\n---\n"), holds: files{file: strings.Repeat("é", 1024) + "\n---"}},
-		"invalid YAML":    {source: one("---\nname: a\ndescription: Use when: x\nargument-hint: [a] [b]\n---\n"), skills: "a", says: file + ":3: quoted `description`"},
-		"no frontmatter":  {source: one("<!-- c -->\n# Makes tea\n"), holds: files{file: "---\nname: a\ndescription: Makes tea\n---\n<!--"}},
-		"a blank line":    {source: one("\n" + skillText("a")), holds: files{file: skillText("a")}, says: "blank space"},
-		"skill.md":        {source: claude(files{"skills/a/skill.md": skillText("a")}), skills: "a", lacks: []string{"skills/a/skill.md"}},
-		"only when asked": {source: one(skillText("a")).plus(files{"skills/a/agents/openai.yaml": "x: a: b\npolicy:\n  allow_implicit_invocation: false # c\n"}), holds: files{file: "disable-model-invocation: true\n---"}},
-		"commented out":   {source: one(skillText("a")).plus(files{"skills/a/agents/openai.yaml": "# allow_implicit_invocation: false\n"}), holds: files{file: skillText("a")}},
-		"beyond repair":   {source: one("---\nname: a\n").plus(skillsIn("skills/b")), skills: "b", holds: files{file + ".invalid": "name: a"}, says: "skill-skipped"},
-		"too large":       {source: one(skillText("a") + strings.Repeat("x", 1<<20)), skills: " ", says: "1 MiB"},
-		"a lone bad one":  {source: files{"SKILL.md": "---\nname: a\n"}, refusal: "SKILL.md:1: the frontmatter is never closed"},
+		"left alone":       {source: one("---\r\nname: a\r\ndescription: d\r\nmetadata: [x]\r\nallowed-tools: [A]\r\nx: 1\r\n---"), holds: files{file: "---\r\nname: a\r\ndescription: d\r\nmetadata: [x]\r\nallowed-tools: [A]\r\nx: 1\r\n---"}},
+		"another name":     {source: one(skillText("My Skill")), holds: files{file: "name: a\ndescription: Does My Skill.\nmetadata:\n  original-name: My Skill\n---\nBody\n"}, says: "skill-repaired: " + file + ":2:"},
+		"no name":          {source: one("---\ndescription: d\n---\n"), skills: "a", says: "added `name`"},
+		"invalid folder":   {source: claude(skillsIn("skills/My_Skill", "skills/навык")), skills: "my-skill навык"},
+		"long":             {source: one("---\nname: a\ndescription: " + long + "\n---\n"), holds: files{file: " é\nmetadata:\n  original-description: " + long}},
+		"1,024 letters":    {source: one("---\nname: a\ndescription: " + strings.Repeat("é", 1024) + "\n---\n"), holds: files{file: strings.Repeat("é", 1024) + "\n---"}},
+		"invalid YAML":     {source: one("---\nname: a\ndescription: Use when: x\nargument-hint: [a] [b]\n---\n"), skills: "a", says: file + ":3: quoted `description`"},
+		"no frontmatter":   {source: one("<!-- c -->\n# Makes tea\n"), holds: files{file: "---\nname: a\ndescription: Makes tea\n---\n<!--"}},
+		"a blank line":     {source: one("\n" + skillText("a")), holds: files{file: skillText("a")}, says: "blank space"},
+		"carriage returns": {source: one(strings.ReplaceAll(skillText("a"), "\n", "\r")), holds: files{file: skillText("a")}},
+		"skill.md":         {source: claude(files{"skills/a/skill.md": skillText("a")}), skills: "a", lacks: []string{"skills/a/skill.md"}},
+		"only when asked":  {source: one(skillText("a")).plus(files{"skills/a/agents/openai.yaml": "x: a: b\npolicy:\n  allow_implicit_invocation: false # c\n"}), holds: files{file: "disable-model-invocation: true\n---"}},
+		"commented out":    {source: one(skillText("a")).plus(files{"skills/a/agents/openai.yaml": "# allow_implicit_invocation: false\n"}), holds: files{file: skillText("a")}},
+		"beyond repair":    {source: one("---\nname: a\n").plus(skillsIn("skills/b")), skills: "b", holds: files{file + ".invalid": "name: a"}, says: "skill-skipped"},
+		"too large":        {source: one(skillText("a") + strings.Repeat("x", 1<<20)), skills: " ", says: "1 MiB"},
+		"a lone bad one":   {source: files{"SKILL.md": "---\nname: a\n"}, refusal: "SKILL.md:1: the frontmatter is never closed"},
 	})
 }
 
