@@ -17,6 +17,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/internal/ui"
 	"github.com/agentpkg/agentpkg/manifest"
+	"github.com/agentpkg/agentpkg/schemas"
 )
 
 // sourceFlags say where in a source to look.
@@ -187,6 +188,8 @@ func (c *cli) pick(ctx context.Context, offer *install.Offer, installed []string
 
 func (c *cli) printCatalogueFaults(offer *install.Offer) {
 	for _, d := range offer.Diagnostics {
+		// What could be read is on offer, so nothing has failed.
+		d.Severity = schemas.Warning
 		c.ui.Err.Diagnostic("", d)
 	}
 }

@@ -21,11 +21,12 @@ func (c *cli) listCommand() *cobra.Command {
 		Short:   "List the installed plugins",
 		Args:    arguments(0, 0),
 		RunE: c.action(func(*cobra.Command, []string) error {
-			plugins, err := c.app.Plugins()
+			snapshot, err := c.app.PluginRegistry("", "")
 			if err != nil {
 				return err
 			}
-			plugins = slices.DeleteFunc(plugins, func(p app.Plugin) bool { return project && p.Scope != paths.Project })
+			defer c.noteHeldBack(snapshot)
+			plugins := slices.DeleteFunc(app.Plugins(snapshot), func(p app.Plugin) bool { return project && p.Scope != paths.Project })
 			if c.json {
 				return printList(c, "plugins", plugins)
 			}
@@ -36,7 +37,7 @@ func (c *cli) listCommand() *cobra.Command {
 			if len(rows) > 0 {
 				c.ui.Out.Table([]string{"PLUGIN", "VERSION", "STATUS", "CONTENTS", "SOURCE"}, rows)
 			}
-			if !slices.ContainsFunc(plugins, func(p app.Plugin) bool { return p.Layout != "" && p.Name != builtins.Name }) {
+			if !slices.ContainsFunc(plugins, func(p app.Plugin) bool { return p.Name != builtins.Name && p.Name != builtins.MySkills }) {
 				c.ui.Hintf("install a plugin with `agentpkg install owner/repo`")
 			}
 			return nil
@@ -71,12 +72,7 @@ func standing(p app.Plugin) ui.Styled {
 func (c *cli) completePlugins(_ *cobra.Command, given []string, _ string) ([]string, cobra.ShellCompDirective) {
 	var names []string
 	if a, err := app.New(c.pluginsDir); err == nil {
-		plugins, _ := a.Plugins() // Completion has no way to say what went wrong.
-		for _, p := range plugins {
-			if manifest.ValidName(p.Name) && !slices.Contains(given, p.Name) {
-				names = append(names, p.Name)
-			}
-		}
+		names = slices.DeleteFunc(a.PluginNames(), func(name string) bool { return !manifest.ValidName(name) || slices.Contains(given, name) })
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -77,27 +77,15 @@ func (c *checkup) checkPlugins(context.Context) {
 // examine also returns the error of a receipt or file that cannot be read.
 func examine(p *registry.Plugin) (PluginHealth, error) {
 	health := PluginHealth{
-		Plugin:   installedPlugin(p.Summary(), paths.Scope(p.Root.Scope), p.Dir),
+		Plugin:   describe(p),
 		Manifest: p.Manifest, SkippedSkills: []string{}, SkippedServers: append([]string{}, p.MCP.Skipped...),
-	}
-	health.Enabled = p.Enabled
-	switch {
-	case p.HeldBack():
-		health.Inactive = "untrusted"
-	case p.ReplacedBy != nil:
-		health.Inactive = "replaced"
-	case p.Embedded:
-		health.Source = install.Origin{}.String()
 	}
 	for _, skill := range p.Skills {
 		if schemas.HasErrors(skill.Diagnostics) {
 			health.SkippedSkills = append(health.SkippedSkills, skill.Name)
 		}
 	}
-	edits, err := install.LocalEdits(p.Dir)
-	if err == nil && len(edits.All()) > 0 {
-		health.Edits = &edits
-	}
+	err := health.findEdits()
 	return health, err
 }
 

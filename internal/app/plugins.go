@@ -2,23 +2,23 @@ package app
 
 import (
 	"cmp"
-	"errors"
-	"path/filepath"
 	"slices"
 
 	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/manifest"
+	"github.com/agentpkg/agentpkg/registry"
 	"github.com/agentpkg/agentpkg/schemas"
 )
 
 // CodeReceipt reports a receipt that cannot be read.
 const CodeReceipt schemas.Code = "receipt"
 
-// HandMade is the source of a package that has no receipt.
-const HandMade = "local"
+// handMade is the source of a package that has no receipt.
+const handMade = "local"
 
 // A Plugin is one package as commands report it.
 type Plugin struct {
@@ -42,7 +42,7 @@ type Plugin struct {
 // NewPlugin joins what loading found to what the receipt says. Conversion's
 // notes follow the loader's diagnostics.
 func NewPlugin(summary manifest.Summary, scope paths.Scope, dir string, receipt *install.Receipt) Plugin {
-	p := Plugin{Summary: summary, Source: HandMade, Scope: scope, Path: dir, Enabled: true}
+	p := Plugin{Summary: summary, Source: handMade, Scope: scope, Path: dir, Enabled: true}
 	if receipt == nil {
 		return p
 	}
@@ -55,11 +55,19 @@ func NewPlugin(summary manifest.Summary, scope paths.Scope, dir string, receipt 
 	return p
 }
 
-// installedPlugin is NewPlugin for a package in a store, which goes by its folder's name.
-func installedPlugin(summary manifest.Summary, scope paths.Scope, dir string) Plugin {
-	summary.Name = filepath.Base(dir)
-	receipt, err := install.ReadReceipt(dir)
-	p := NewPlugin(summary, scope, dir, receipt)
+// describe is NewPlugin for a package in the registry.
+func describe(loaded *registry.Plugin) Plugin {
+	receipt, err := install.ReadReceipt(loaded.Dir)
+	if loaded.Embedded {
+		receipt = &install.Receipt{Layout: convert.Native}
+	}
+	p := NewPlugin(loaded.Summary(), paths.Scope(loaded.Root.Scope), loaded.Dir, receipt)
+	p.Name, p.Enabled = loaded.Name, loaded.Enabled
+	if loaded.HeldBack() {
+		p.Inactive = "untrusted"
+	} else if loaded.ReplacedBy != nil {
+		p.Inactive = "replaced"
+	}
 	if err != nil {
 		p.Source = "unknown"
 		p.Diagnostics = append(slices.Clip(p.Diagnostics), schemas.Diagnostic{
@@ -69,40 +77,48 @@ func installedPlugin(summary manifest.Summary, scope paths.Scope, dir string) Pl
 	return p
 }
 
-// Plugins lists the packages of both scopes, the user's first.
-func (a *App) Plugins() ([]Plugin, error) {
-	plugins := []Plugin{}
-	for _, scope := range []paths.Scope{paths.User, paths.Project} {
-		store, err := a.Store(scope)
-		if errors.Is(err, ErrNoProject) {
-			continue
-		}
-		names, err := store.Names()
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			plugins = append(plugins, installedPlugin(manifest.LoadDir(store.Path(name)).Summary(), scope, store.Path(name)))
-		}
+// findEdits returns the error of a receipt or file that cannot be read.
+func (p *Plugin) findEdits() error {
+	edits, err := install.LocalEdits(p.Path)
+	if err == nil && len(edits.All()) > 0 {
+		p.Edits = &edits
 	}
-	return plugins, nil
+	return err
 }
 
-// Plugin returns one package with its local edits. A project's comes before the user's.
+// Plugins describes every package of a snapshot, by name.
+func Plugins(snapshot *registry.Snapshot) []Plugin {
+	loaded := slices.Clone(snapshot.Plugins())
+	slices.SortStableFunc(loaded, func(a, b *registry.Plugin) int { return cmp.Compare(a.Name, b.Name) })
+	plugins := make([]Plugin, len(loaded))
+	parallel.Each(len(loaded), func(i int) { plugins[i] = describe(loaded[i]) })
+	return plugins
+}
+
+// PluginNames lists the packages of both scopes without loading them.
+func (a *App) PluginNames() []string {
+	var names []string
+	for _, scope := range []paths.Scope{paths.User, paths.Project} {
+		if store, err := a.Store(scope); err == nil {
+			found, _ := store.Names() // They serve only as suggestions.
+			names = append(names, found...)
+		}
+	}
+	return names
+}
+
+// Plugin returns the package that has a name, with its local edits. One that is
+// in use comes before one that is held back.
 func (a *App) Plugin(name string) (Plugin, error) {
-	plugins, err := a.Plugins()
+	snapshot, err := a.PluginRegistry("", name)
 	if err != nil {
 		return Plugin{}, err
 	}
-	var names []string
-	for _, p := range slices.Backward(plugins) {
-		if names = append(names, p.Name); p.Name != name {
-			continue
-		}
-		if edits, err := install.LocalEdits(p.Path); err == nil && len(edits.All()) > 0 {
-			p.Edits = &edits
-		}
-		return p, nil
+	named := slices.DeleteFunc(slices.Clone(snapshot.Plugins()), func(p *registry.Plugin) bool { return p.Name != name })
+	if len(named) == 0 {
+		return Plugin{}, install.NotInstalled(name, a.PluginNames())
 	}
-	return Plugin{}, install.NotInstalled(name, names)
+	p := describe(cmp.Or(snapshot.Plugin(name), named[0]))
+	_ = p.findEdits() // A damaged receipt is among the diagnostics already.
+	return p, nil
 }
