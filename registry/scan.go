@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/stamp"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/registry/internal/cachefile"
 	"github.com/agentpkg/agentpkg/registry/internal/search"
-	"github.com/agentpkg/agentpkg/registry/internal/stamp"
 	"github.com/agentpkg/agentpkg/schemas"
 )
 

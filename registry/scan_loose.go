@@ -12,9 +12,9 @@ import (
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/stamp"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/manifest/skill"
-	"github.com/agentpkg/agentpkg/registry/internal/stamp"
 	"github.com/agentpkg/agentpkg/schemas"
 )
 

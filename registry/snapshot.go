@@ -17,8 +17,8 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/parallel"
+	"github.com/agentpkg/agentpkg/internal/stamp"
 	"github.com/agentpkg/agentpkg/internal/text"
-	"github.com/agentpkg/agentpkg/registry/internal/stamp"
 	"github.com/agentpkg/agentpkg/schemas"
 )
 

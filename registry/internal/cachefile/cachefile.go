@@ -15,7 +15,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/agentpkg/agentpkg/registry/internal/stamp"
+	"github.com/agentpkg/agentpkg/internal/stamp"
 )
 
 // A File is the path of one cache file. The empty File stores nothing.
