@@ -135,10 +135,15 @@ func (f *Fetcher) openFile(ctx context.Context, spec Spec, needFS bool) (*Tree, 
 // SKILL.md does so only in a folder of its own: one in ~/Downloads comes alone.
 func bringsFolder(name string) bool {
 	dir, base := filepath.Dir(name), filepath.Base(name)
-	if base != skillFile {
-		return isDocument(base)
-	}
-	if filepath.Base(filepath.Dir(dir)) == "skills" {
+	switch {
+	case base != skillFile && isDocument(base):
+		return true
+	case filepath.Ext(base) == ".json": // A catalogue under another name still has relative entries.
+		data, _ := rootfs.ReadFile(rootfs.Dir(dir), ".", base, limits.JSONFile)
+		return bytes.Contains(text.Decode(data), []byte(`"plugins"`))
+	case base != skillFile:
+		return false
+	case filepath.Base(filepath.Dir(dir)) == "skills":
 		return true
 	}
 	data, _ := rootfs.ReadFile(rootfs.Dir(dir), ".", base, limits.SkillFile) // Opening it reports any error.

@@ -62,11 +62,12 @@ func TestALocalDocumentBringsTheFolderItDescribes(t *testing.T) {
 		{"b", ".agents/plugins/marketplace.json", false},
 		{"c", ".github/plugin/plugin.json", false},
 		{"d", "gemini-extension.json", false},
+		{"e", "team.json", false},
 		{"greet", skillFile, false},
 		{"skills/other", skillFile, false},
 		{"Downloads", skillFile, true},
 	} {
-		dir, files := filepath.Join(root, test.dir), map[string]string{test.document: skillText, "neighbour": ""}
+		dir, files := filepath.Join(root, test.dir), map[string]string{test.document: skillText + `"plugins"`, "neighbour": ""}
 		testenv.WriteFiles(t, dir, files)
 		if test.alone {
 			delete(files, "neighbour")

@@ -247,7 +247,8 @@ func TestSHA256Repositories(t *testing.T) {
 func TestLocalRepositoriesNeedNoGitProgram(t *testing.T) {
 	t.Parallel()
 	root := t.TempDir()
-	files := map[string]string{"sub/a": "committed", "big": strings.Repeat("0123456789", 300_000)}
+	big := strings.Repeat(sample()["long/a"], 5) // Too large to read in one piece, and stored as deltas.
+	files := map[string]string{"sub/a": "committed", "big": big, "bigger": big + "more", "biggest": "even" + big + "more"}
 	repo := testgit.New(t, filepath.Join(root, "my répo"), files)
 	repo.Git("clone", "--quiet", "--bare", ".", "../bare.git")
 	repo.Git("clone", "--quiet", "--shared", ".", "../shared")

@@ -35,7 +35,7 @@ func (f *Fetcher) localBackend(spec Spec, dir string) (backend, error) {
 			}
 			return f.newWireBackend(spec, gitwire.NewProgram(client.Config.Env, own, client.Stall), false), nil
 		}
-		store := objects.OpenLocal(own, common)
+		store := objects.OpenLocal(own, common, f.cache)
 		f.onClose(store.Close)
 		return localBackend{store, sync.OnceValues(func() (refs gitwire.Refs, err error) {
 			refs.Commits, refs.Head, err = store.Refs()

@@ -155,7 +155,7 @@ func (s Spec) String() string {
 		return "github:" + repo + prefixed("/", s.Path) + prefixed("@", s.Ref)
 	case s.Kind == Folder && s.Ref == "":
 		return filepath.Join(s.Location, filepath.FromSlash(s.Path))
-	case s.Kind == File && (s.Path == "" || isDocument(path.Base(s.Path))):
+	case s.Kind == File && (s.Path == "" || isDocument(path.Base(s.Path)) || s.Path == documentPath(filepath.ToSlash(s.Location))):
 		return s.Location
 	case s.Kind == File:
 		return fileURL(s.Location) + "//" + escapePath(s.Path)

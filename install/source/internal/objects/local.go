@@ -1,34 +1,40 @@
 package objects
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
+	lru "github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"github.com/agentpkg/agentpkg/install/source/internal/cache"
+	"github.com/agentpkg/agentpkg/internal/limits"
 )
 
 // Local is a repository on this machine, read through go-git.
 type Local struct {
 	mu      sync.Mutex // The storage is not safe for concurrent use.
 	storage *filesystem.Storage
+	scratch *cache.Cache
 }
 
 // OpenLocal reads the repository whose HEAD is in own, and the rest in common.
-func OpenLocal(own, common string) *Local {
+func OpenLocal(own, common string, scratch *cache.Cache) *Local {
 	files := osfs.New(own)
 	if common != own {
 		files = dotgit.NewRepositoryFilesystem(files, osfs.New(common))
 	}
-	return &Local{storage: filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(4*cache.MiByte), filesystem.Options{
+	return &Local{scratch: scratch, storage: filesystem.NewStorageWithOptions(files, lru.NewObjectLRU(4*lru.MiByte), filesystem.Options{
 		KeepDescriptors: true, LargeObjectThreshold: inMemory,
 		AlternatesFS: osfs.New(filepath.VolumeName(common) + string(filepath.Separator)),
 	})}
@@ -91,14 +97,76 @@ func (l *Local) Open(id string) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	content, err := object.Reader()
-	if err != nil || object.Size() > inMemory { // A large object's reader has a file of its own.
+	if object.Size() > inMemory {
+		content, err := l.stream(object, 0)
 		return Object{object.Type(), object.Size(), content}, err
+	}
+	content, err := object.Reader()
+	if err != nil {
+		return Object{}, err
 	}
 	defer content.Close()
 	data := make([]byte, object.Size())
 	_, err = io.ReadFull(content, data)
 	return fromBytes(object.Type(), data), err
+}
+
+// maxDeltaChain is the longest that git writes.
+const maxDeltaChain = 4095
+
+// stream opens a large object, with a file of its own. Go-git would hold the base
+// of a delta in memory, so deltas are applied here, from disk to disk.
+func (l *Local) stream(object plumbing.EncodedObject, depth int) (io.ReadCloser, error) {
+	stored, _ := l.storage.DeltaObject(plumbing.AnyObject, object.Hash()) // Reader reports any fault.
+	delta, isDelta := stored.(plumbing.DeltaObject)
+	if !isDelta {
+		return object.Reader()
+	}
+	baseObject, err := l.object(delta.BaseHash().String())
+	if err != nil || depth > maxDeltaChain || limits.SourceBytes.Check(max(object.Size(), baseObject.Size())) != nil {
+		return nil, cmp.Or(err, errBadDelta)
+	}
+	content, err := l.stream(baseObject, depth+1)
+	if err != nil {
+		return nil, err
+	}
+	base, err := l.spool(func(w io.Writer) (int64, error) { return io.Copy(w, content) })
+	if _ = content.Close(); err != nil {
+		return nil, err
+	}
+	defer base.Close()
+	instructions, err := delta.Reader() // They are in memory, so there is nothing to close.
+	if err != nil {
+		return nil, err
+	}
+	patcher := newPatcher()
+	if _, err := patcher.start(base.SectionReader, instructions); err != nil {
+		return nil, err
+	}
+	return l.spool(patcher.WriteTo)
+}
+
+// A spooled is content in a temporary file, which Close removes.
+type spooled struct {
+	*io.SectionReader
+	file *os.File
+}
+
+func (s spooled) Close() error {
+	cache.Discard(s.file)
+	return nil
+}
+
+func (l *Local) spool(produce func(io.Writer) (int64, error)) (spooled, error) {
+	file, err := l.scratch.Create()
+	if err != nil {
+		return spooled{}, err
+	}
+	size, err := produce(file)
+	if err != nil {
+		cache.Discard(file)
+	}
+	return spooled{io.NewSectionReader(file, 0, size), file}, err
 }
 
 // Commits implements Store.

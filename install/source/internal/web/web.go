@@ -131,11 +131,9 @@ func (s *Site) do(ctx context.Context, method, suffix string, header http.Header
 		next, err := response.Location()
 		switch {
 		case response.StatusCode/100 == 3 && err == nil && method == http.MethodGet:
-			if redirects++; redirects > maxRedirects {
-				return nil, fmt.Errorf("%s redirects in a loop", base.Host)
-			}
-			if next.Scheme != "https" && next.Scheme != target.Scheme {
-				return nil, fmt.Errorf("%s redirects from %s to %s, which is not safe", target.Host, target.Scheme, next.Scheme)
+			redirects++
+			if err := checkRedirect(target, next, redirects); err != nil {
+				return nil, err
 			}
 			target, next.User = next, nil
 			if moved, ok := strings.CutSuffix(next.String(), suffix); ok && suffix != "" {
@@ -149,6 +147,16 @@ func (s *Site) do(ctx context.Context, method, suffix string, header http.Header
 			return nil, refusal
 		}
 	}
+}
+
+func checkRedirect(from, to *url.URL, count int) error {
+	if count > maxRedirects {
+		return fmt.Errorf("%s redirects in a loop", from.Host)
+	}
+	if to.Scheme != "https" && to.Scheme != from.Scheme {
+		return fmt.Errorf("%s redirects from %s to %s, which is not safe", from.Host, from.Scheme, to.Scheme)
+	}
+	return nil
 }
 
 // mayMeanWrongUser covers hosts that hide a repository from a valid user without access.
