@@ -40,6 +40,7 @@ type lockEntry struct {
 	lockedSource
 	Entry  string        `toml:"entry"`
 	Remote *lockedSource `toml:"remote,inline,omitempty"`
+	Listed string        `toml:"listed,omitempty"`
 	Digest string        `toml:"digest"`
 }
 
@@ -68,7 +69,7 @@ func newLockEntry(receipt *Receipt, project string) *lockEntry {
 		}
 		spec.Location = strings.TrimSuffix("./"+filepath.ToSlash(relative), "/.")
 	}
-	entry := &lockEntry{lockedSource: lockSource(spec), Entry: receipt.Entry, Digest: receipt.Digest}
+	entry := &lockEntry{lockedSource: lockSource(spec), Entry: receipt.Entry, Listed: receipt.Listed, Digest: receipt.Digest}
 	if receipt.Remote.Kind != "" {
 		entry.Remote = new(lockSource(receipt.Remote))
 	}
@@ -108,7 +109,7 @@ func withinProject(project, name string) (string, error) {
 
 // origin turns an entry that anyone may have written into one that is safe to fetch.
 func (e lockEntry) origin(project string) (Origin, error) {
-	origin := Origin{Source: e.spec(), Entry: e.Entry}
+	origin := Origin{Source: e.spec(), Entry: e.Entry, Listed: e.Listed}
 	if e.Remote != nil {
 		origin.Remote = e.Remote.spec()
 	}

@@ -78,6 +78,9 @@ func (o *Offer) plan(ctx context.Context, requests []request) []*Plan {
 			plan.Err = errors.New(r.Unavailable)
 			return
 		case r.Remote != nil:
+			if origin.Source.Kind == source.Download {
+				origin.Listed = r.Listed()
+			}
 			if tree, err = o.openRemote(ctx, r.Remote, r.remotePin); err == nil {
 				origin.Remote, r.Candidate = tree.Spec, r.Fetched(cmp.Or(tree.Spec.Path, "."))
 				err = convert.Prefetch(tree.FS, []convert.Candidate{r.Candidate})

@@ -29,6 +29,9 @@ type Origin struct {
 	// Remote is where the files came from, when Source is a catalogue that only
 	// points to them.
 	Remote source.Spec `json:"remote,omitzero"`
+	// Listed is the catalogue's entry for a remote plugin, kept when the catalogue
+	// is a download, whose old versions cannot be had again.
+	Listed string `json:"listed,omitempty"`
 }
 
 // Embedded reports whether the program supplied the package, not a source.

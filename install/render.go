@@ -106,7 +106,7 @@ func makeFolders(dir string, files []convert.File) error {
 		return os.Mkdir(filepath.Join(dir, name), 0o755)
 	}
 	for _, file := range files {
-		if !filepath.IsLocal(file.Path) {
+		if _, err := filepath.Localize(file.Path); err != nil {
 			return fmt.Errorf("`%s` cannot be a path inside a plugin on this system", file.Path)
 		}
 		if err := makeFolder(path.Dir(file.Path)); err != nil {

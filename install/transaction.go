@@ -104,14 +104,25 @@ func (s *Store) begin(ctx context.Context, options Options) (t *transaction, err
 }
 
 func (s *Store) lock(ctx context.Context) (unlock func(), err error) {
+	var missing []string
+	for dir := s.Dir; !exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		missing = append(missing, dir)
+	}
 	name := filepath.Join(s.Dir, lockName)
-	if unlock, err = disk.TryLock(name); !errors.Is(err, disk.ErrLocked) {
-		return unlock, err
+	release, err := disk.TryLock(name)
+	if errors.Is(err, disk.ErrLocked) {
+		if s.Waiting != nil {
+			s.Waiting()
+		}
+		release, err = disk.Lock(ctx, name)
 	}
-	if s.Waiting != nil {
-		s.Waiting()
-	}
-	return disk.Lock(ctx, name)
+	return func() {
+		release()
+		// Folders that were made only to hold the lock go with it.
+		for _, dir := range missing {
+			_ = os.Remove(dir) // It fails for one that has come to hold something.
+		}
+	}, err
 }
 
 // end finishes exactly as recovery from a crash would, so that path is always in use.

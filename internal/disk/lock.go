@@ -35,12 +35,18 @@ func TryLock(name string) (unlock func(), err error) {
 	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("`%s` should be a lock file, but is a link or a folder", name)
 	}
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return nil, err
-	}
 	lock := flock.New(name)
-	locked, err := lock.TryLock()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	var locked bool
+	// The last holder may be removing the folder as it leaves.
+	for range 5 {
+		if err = os.MkdirAll(filepath.Dir(name), 0o755); err == nil {
+			locked, err = lock.TryLock()
+		}
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
 	if !locked {

@@ -1,0 +1,129 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/agentpkg/agentpkg/convert"
+	"github.com/agentpkg/agentpkg/install/source"
+	"github.com/agentpkg/agentpkg/internal/parallel"
+)
+
+// A job is one plugin to be fetched again from a known origin.
+type job struct {
+	*change
+	// origin is where to look. Its pins are the ones wanted, or empty for the newest.
+	origin Origin
+	// installed is the receipt that origin was taken from, if it was.
+	installed *Receipt
+	// digest is what a lockfile demands, or "".
+	digest string
+	plan   *Plan
+}
+
+// refetch plans and stages the jobs, browsing each source once.
+func (t *transaction) refetch(ctx context.Context, fetcher *source.Fetcher, jobs []*job) {
+	var groups [][]*job
+	index := map[source.Spec]int{}
+	for _, j := range jobs {
+		i, seen := index[j.origin.Source]
+		if !seen {
+			i, index[j.origin.Source], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], j)
+	}
+	parallel.Limited(parallel.Network, len(groups), func(i int) { t.planGroup(ctx, fetcher, groups[i]) })
+	parallel.Each(len(jobs), func(i int) {
+		if j := jobs[i]; j.Outcome == "" {
+			t.stageOne(ctx, j.plan, j.change)
+		}
+	})
+}
+
+// planGroup gives each job of one source a plan or an outcome.
+func (t *transaction) planGroup(ctx context.Context, fetcher *source.Fetcher, jobs []*job) {
+	// An unchanged pin proves unchanged content.
+	parallel.Limited(parallel.Network, len(jobs), func(i int) {
+		if same, err := jobs[i].pinsHold(ctx, fetcher); err != nil {
+			jobs[i].fail(Unreachable, err)
+		} else if same {
+			jobs[i].Outcome = Current
+		}
+	})
+	if jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.Outcome != "" }); len(jobs) == 0 {
+		return
+	}
+
+	offer, err := browseAgain(ctx, fetcher, jobs)
+	var requests []request
+	var wanted []*job
+	for _, j := range jobs {
+		if err != nil {
+			j.fail(Unreachable, err)
+		} else if candidate, err := offer.successor(j.origin.Entry); err != nil {
+			j.fail(Unreachable, err)
+		} else {
+			requests, wanted = append(requests, request{candidate, j.Name, j.origin.Remote.Pin}), append(wanted, j)
+		}
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	for i, plan := range offer.plan(ctx, requests) {
+		j := wanted[i]
+		j.plan = plan
+		plan.digest, plan.isUpdate, plan.fromLockfile = j.digest, j.installed != nil, t.locked != nil
+		if plan.Err != nil {
+			j.fail(Unreachable, plan.Err)
+		}
+	}
+}
+
+// browseAgain opens the jobs' source. A pinned catalogue whose entries were all
+// kept is not fetched: it may have changed, and is not needed.
+func browseAgain(ctx context.Context, fetcher *source.Fetcher, jobs []*job) (*Offer, error) {
+	spec := jobs[0].origin.Source
+	if spec.Pin == "" || slices.ContainsFunc(jobs, func(j *job) bool { return j.origin.Listed == "" }) {
+		return Browse(ctx, fetcher, spec)
+	}
+	offer := &Offer{&convert.Listing{Catalogue: true}, &source.Tree{Spec: spec}, fetcher}
+	for _, j := range jobs {
+		remote := j.origin.Remote
+		candidate, err := convert.Relist(j.origin.Entry, j.origin.Listed,
+			convert.Remote{Archive: remote.Kind != source.Git, URL: remote.Location, Ref: remote.Ref, Path: remote.Path})
+		if err != nil {
+			return nil, err
+		}
+		offer.Candidates = append(offer.Candidates, candidate)
+	}
+	return offer, nil
+}
+
+// pinsHold reports whether the source, and any that it points to, is still at
+// the pin that was installed. A folder has no pin, and so never is.
+func (j *job) pinsHold(ctx context.Context, fetcher *source.Fetcher) (bool, error) {
+	if j.installed == nil || j.installed.Source.Pin == "" {
+		return false, nil
+	}
+	pin, err := fetcher.Resolve(ctx, j.origin.Source)
+	if err != nil || pin != j.installed.Source.Pin {
+		return false, err
+	}
+	if j.origin.Remote.Kind != source.Git {
+		// Only the catalogue knows whether it pins an archive.
+		return j.origin.Remote.Kind == "", nil
+	}
+	pin, err = fetcher.Resolve(ctx, j.origin.Remote)
+	return pin == j.installed.Remote.Pin, err
+}
+
+// successor returns what an installed entry has become. A source that is just
+// one plugin is still that plugin when it changes its name.
+func (o *Offer) successor(entry string) (convert.Candidate, error) {
+	candidate, err := o.Find(entry)
+	if err != nil && !o.Catalogue && len(o.Candidates) == 1 && o.Candidates[0].Dir == cmp.Or(o.Tree.Spec.Path, ".") {
+		return o.Candidates[0], nil
+	}
+	return candidate, err
+}
