@@ -65,13 +65,15 @@ func (o *Offer) Find(name string) (convert.Candidate, error) {
 // remoteSpec returns the source that a catalogue's entry points to. It is never
 // a path on this machine.
 func remoteSpec(remote *convert.Remote) (spec source.Spec, err error) {
+	parse := source.ParseRemote
 	if remote.Archive {
-		spec = source.Spec{Kind: source.Download, Location: remote.URL}
-		if remote.SHA256 != "" {
-			spec.Pin = "sha256:" + remote.SHA256
-		}
-	} else if spec, err = source.ParseRemote(remote.URL); err != nil {
+		parse = source.ParseDownload
+	}
+	if spec, err = parse(remote.URL); err != nil {
 		return spec, err
+	}
+	if remote.SHA256 != "" {
+		spec.Pin = "sha256:" + remote.SHA256
 	}
 	// The ref may be gone, so an entry's commit stands in for it.
 	spec.Ref, spec.Path = cmp.Or(remote.Commit, remote.Ref, spec.Ref), cmp.Or(remote.Path, spec.Path)

@@ -15,6 +15,9 @@ import (
 // sources hold now. Content decides what is new, never a version. Each
 // repository is asked once, and different ones at the same time.
 func (s *Store) Update(ctx context.Context, fetcher *source.Fetcher, names []string, options Options) ([]Result, error) {
+	if fetcher.Offline {
+		return nil, errors.New("an offline fetcher cannot tell what is current")
+	}
 	return s.run(ctx, options, func(t *transaction) ([]change, error) {
 		known, err := t.knownNames()
 		if err != nil {

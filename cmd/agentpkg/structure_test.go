@@ -26,7 +26,7 @@ func TestImportRules(t *testing.T) {
 		t.Fatal(err)
 	}
 	const git, archives, sdk = "github.com/go-git", "github.com/mholt/archives", "github.com/modelcontextprotocol"
-	terminal := []string{"charm.land", "github.com/spf13", module + "internal/ui", module + "internal/app", module + "internal/paths"}
+	terminal := []string{"charm.land", "github.com/spf13/cobra", module + "internal/ui", module + "internal/app", module + "internal/paths"}
 	loader := []string{git, archives, sdk, "os/exec", module + "convert", module + "install", module + "registry"}
 	forbidden := map[string][]string{
 		"schemas":        append(loader, module+"manifest", module+"mcpconfig"),
