@@ -46,6 +46,12 @@ func kindOf(name Kind) (kind, bool) {
 	return kind{noun: string(name)}, false
 }
 
+// UsualPaths returns where clients look for a kind of component unasked.
+func UsualPaths(name Kind) []string {
+	k, _ := kindOf(name)
+	return slices.Clone(k.defaults)
+}
+
 // findComponents records what is not portable. Its files stay where they are.
 func (p *planner) findComponents() {
 	if p.layout == Skills {

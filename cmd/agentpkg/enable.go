@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -20,8 +21,8 @@ type switchOptions struct {
 
 func (c *cli) enableCommand() *cobra.Command {
 	command := c.switchCommand(state.On, &cobra.Command{
-		Use:   "enable [PLUGIN | PLUGIN:SKILL]...",
-		Short: "Switch a plugin, skill or tool on",
+		Use:   "enable [PLUGIN | PLUGIN:SKILL | PLUGIN/SERVER]...",
+		Short: "Switch a plugin, skill, server or tool on",
 		Example: `  agentpkg enable superpowers
   agentpkg enable my-skills:house-style --always
   agentpkg enable --tool execute`,
@@ -32,10 +33,11 @@ func (c *cli) enableCommand() *cobra.Command {
 
 func (c *cli) disableCommand() *cobra.Command {
 	return c.switchCommand(state.Off, &cobra.Command{
-		Use:   "disable [PLUGIN | PLUGIN:SKILL]...",
-		Short: "Switch a plugin, skill or tool off, and keep it",
+		Use:   "disable [PLUGIN | PLUGIN:SKILL | PLUGIN/SERVER]...",
+		Short: "Switch a plugin, skill, server or tool off, and keep it",
 		Example: `  agentpkg disable superpowers
   agentpkg disable builtins:deep-research --agent reviewer
+  agentpkg disable github/github --tool delete_file
   agentpkg disable --tool manage_skills`,
 	})
 }
@@ -53,8 +55,8 @@ func (c *cli) switchCommand(value state.Switch, command *cobra.Command) *cobra.C
 			return fault.WithHint(usagef("an argument is missing"), "name a plugin or a skill, or give `--tool NAME`")
 		case len(options.tools) > 0 && options.value == state.Always:
 			return usagef("`--always` is for skills, not tools")
-		case len(options.tools) > 0 && len(targets) > 0:
-			return fault.WithHint(usagef("`--tool` cannot go with a plugin or a skill"), "give `--tool NAME` alone")
+		case len(options.tools) > 0 && (len(targets) > 1 || len(targets) == 1 && !app.NamesServer(targets[0])):
+			return fault.WithHint(usagef("`--tool` cannot go with a plugin or a skill"), "give `--tool NAME` alone, or with one `PLUGIN/SERVER`")
 		}
 		return c.setSwitches(cmd, targets, options)
 	})
@@ -65,6 +67,11 @@ func (c *cli) setSwitches(cmd *cobra.Command, targets []string, options switchOp
 	set := c.app.SetSwitch
 	if len(targets) == 0 {
 		set, targets = c.app.SetToolSwitch, options.tools
+	} else if server := targets[0]; len(options.tools) > 0 {
+		targets = options.tools
+		set = func(ctx context.Context, agent, tool string, value state.Switch) (app.Switched, error) {
+			return c.app.SetServerSwitch(ctx, agent, server, tool, value)
+		}
 	}
 	var switched []app.Switched
 	var failures []error

@@ -34,7 +34,7 @@ func (f *writeFlags) scope() paths.Scope {
 type installFlags struct {
 	choiceFlags
 	writeFlags
-	list, yes bool
+	list, yes, approve bool
 }
 
 func (f *installFlags) options() install.Options {
@@ -69,6 +69,7 @@ Installing never runs anything. With no source, restore what agentpkg.lock pins.
 	flags.choiceFlags.register(cmd)
 	flags.writeFlags.register(cmd, "restore files that you edited, after a backup")
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "replace a plugin of the same name from another source")
+	cmd.Flags().BoolVar(&flags.approve, "approve", false, "allow the plugins' servers and hooks to run")
 	return cmd
 }
 
@@ -145,12 +146,13 @@ func (c *cli) restore(cmd *cobra.Command, flags *installFlags) error {
 }
 
 // finishInstall reports the results, and deals with what the new plugins still need.
-func (c *cli) finishInstall(_ *cobra.Command, flags *installFlags, results []install.Result, err error) error {
+func (c *cli) finishInstall(cmd *cobra.Command, flags *installFlags, results []install.Result, err error) error {
 	for _, r := range results {
 		if flags.project && r.Err == nil && r.Outcome != install.Removed && r.Receipt != nil && !r.Receipt.Locked {
 			c.ui.Warnf("`%s` is not in %s, because teammates could not reach `%s`", r.Name, paths.LockfileName, r.Receipt.Origin)
 			c.ui.Hintf("install it from a URL, or from a folder inside the project")
 		}
 	}
-	return c.reportResults(report{results: results, scope: flags.scope(), dryRun: flags.dryRun}, err)
+	r := report{results: results, scope: flags.scope(), dryRun: flags.dryRun}
+	return errors.Join(c.reportResults(r, err), c.settleInstalled(cmd, r, flags.approve))
 }

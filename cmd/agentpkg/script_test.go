@@ -13,10 +13,12 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/agentpkg/agentpkg/internal/testmcp"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"agentpkg": main})
+	testscript.Main(m, map[string]func(){"agentpkg": main, "testmcp": testmcp.Main})
 }
 
 type scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string)
@@ -36,6 +38,7 @@ func runScripts(t *testing.T, dir string, commands scriptCommands, setup func(*t
 			env.Setenv("HOME", home)
 			env.Setenv("USERPROFILE", home)
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+			env.Setenv("AGENTPKG_KEYRING", "off")
 			// The race detector otherwise sleeps for a second at every exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			if err := os.MkdirAll(home, 0o755); err != nil || setup == nil {

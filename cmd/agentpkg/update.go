@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/agentpkg/agentpkg/install"
@@ -31,7 +33,8 @@ A plugin in which both sides changed a file is left as it is.`,
 					c.ui.Warnf("`%s` was not installed from a source, so there is nothing to update it from", r.Name)
 				}
 			}
-			return c.reportResults(report{results: results, scope: flags.scope(), dryRun: flags.dryRun, update: true}, err)
+			r := report{results: results, scope: flags.scope(), dryRun: flags.dryRun, update: true}
+			return errors.Join(c.reportResults(r, err), c.settleInstalled(cmd, r, false))
 		}),
 	}
 	flags.register(cmd, "where both sides changed a file, take upstream's, after a backup")

@@ -163,14 +163,19 @@ func (a *App) forget(ctx context.Context, scope paths.Scope, results []install.R
 			gone = append(gone, r.Name)
 		}
 	}
-	// A state file that cannot be read does not stop a removal; doctor reports it.
-	if _, err := a.State(); err != nil || len(gone) == 0 {
+	if len(gone) == 0 {
 		return nil
 	}
-	return a.UpdateState(ctx, func(s *state.State) error {
+	secretsErr := a.forgetSecrets(ctx, scope, gone)
+	// A state file that cannot be read does not stop a removal; doctor reports it.
+	if _, err := a.State(); err != nil {
+		return secretsErr
+	}
+	return errors.Join(secretsErr, a.UpdateState(ctx, func(s *state.State) error {
 		for _, name := range gone {
 			s.ForgetSwitches(a.Paths.ScopeKey(scope), name)
+			s.ForgetGrant(a.Paths.ScopeKey(scope), name)
 		}
 		return nil
-	})
+	}))
 }

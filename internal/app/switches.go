@@ -15,7 +15,7 @@ import (
 
 // A Switched is one switch that was set.
 type Switched struct {
-	// Kind is "plugin", "skill" or "tool".
+	// Kind is "plugin", "skill", "server" or "tool".
 	Kind   string       `json:"kind"`
 	Target string       `json:"target"`
 	Agent  string       `json:"agent,omitempty"`
@@ -27,6 +27,9 @@ type Switched struct {
 // SetSwitch sets a plugin or a skill, for one agent profile or for everyone. A
 // bare name is a plugin's, or else a skill's.
 func (a *App) SetSwitch(ctx context.Context, agent, target string, value state.Switch) (Switched, error) {
+	if NamesServer(target) {
+		return a.SetServerSwitch(ctx, agent, target, "", value)
+	}
 	snapshot, err := a.Registry(agent)
 	if err != nil {
 		return Switched{}, err

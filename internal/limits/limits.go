@@ -28,6 +28,7 @@ var (
 	SkillFolders  = Limit{20_000, "20,000 folders that are not skills"}
 	StoredFile    = Limit{64 << 20, "64 MiB for a receipt or state file"}
 	Message       = Limit{32 << 20, "32 MiB for one MCP message"}
+	Secret        = Limit{64 << 10, "64 KiB for a secret"}
 	PathLevels    = Limit{64, "64 levels for a path"}
 	PathBytes     = Limit{1024, "1,024 bytes for a path"}
 )

@@ -136,6 +136,9 @@ func (p Paths) Lockfile() string { return filepath.Join(p.Project, LockfileName)
 // State returns state.json.
 func (p Paths) State() string { return filepath.Join(p.Home, "state.json") }
 
+// Secrets returns secrets.json.
+func (p Paths) Secrets() string { return filepath.Join(p.Home, "secrets.json") }
+
 // Backup returns the folder for what was moved aside.
 func (p Paths) Backup() string { return filepath.Join(p.Home, "backup") }
 

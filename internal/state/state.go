@@ -25,6 +25,8 @@ type State struct {
 	Tools    Switches            `json:"tools,omitzero"`
 	// Trusted holds the scope keys of trusted projects.
 	Trusted []string `json:"trusted,omitempty"`
+	// Grants is by scope key, and then by plugin.
+	Grants map[string]map[string]Grant `json:"grants,omitempty"`
 }
 
 // Read returns the state, which is empty when there is no file yet. A damaged or

@@ -28,6 +28,7 @@ import (
 //	stubborn     outlives its input, and ignores SIGTERM
 //	spawn=FILE   starts a stubborn child that holds FILE open, and writes its pid there
 //	starts=FILE  adds a line to FILE
+//	browse URL   is a browser instead, for $BROWSER
 func Main() {
 	if err := serveStdio(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -46,6 +47,8 @@ func serveStdio() (err error) {
 		switch name, value, _ := strings.Cut(arg, "="); name {
 		case "revision":
 			revisions = append(revisions, value)
+		case "browse":
+			return Visit(os.Args[len(os.Args)-1])
 		case "noisy":
 			out = noisyWriter{}
 		case "deaf", "touchy":

@@ -53,6 +53,9 @@ func NewClient(server Server, options Options) *Client {
 	return c
 }
 
+// Server returns what the client was made from.
+func (c *Client) Server() Server { return c.server }
+
 // Close stops the server, and returns when its processes have ended.
 func (c *Client) Close() {
 	c.end(ErrClosed)

@@ -19,13 +19,23 @@ import (
 // drainPatience is how long calls in flight may take once the client's input ends.
 const drainPatience = 10 * time.Second
 
-// Relay presents the server to a client that speaks MCP over in and out, until
-// in ends, the server does, or ctx does. The two agree on a revision between
-// themselves, and messages pass unchanged, except that tools which are switched
-// off are neither listed nor called. A stdio server's stderr goes to stderr.
-func (c *Client) Relay(ctx context.Context, in io.Reader, out, stderr io.Writer) error {
+// A Relay is the other end of [Client.Relay]: a client that speaks MCP over stdio.
+type Relay struct {
+	In  io.Reader
+	Out io.Writer
+	// Stderr receives a stdio server's own. It may be nil.
+	Stderr io.Writer
+	// Advise may add a hint to an error before the client is told of it.
+	Advise func(error) error
+}
+
+// Relay presents the server to another client, until that one's input ends, the
+// server does, or ctx does. The two agree on a revision between themselves, and
+// messages pass unchanged, except that tools which are switched off are neither
+// listed nor called.
+func (c *Client) Relay(ctx context.Context, to Relay) error {
 	startCtx, started := c.startContext(ctx)
-	conn, err := c.dial(startCtx, stderr, true)
+	conn, err := c.dial(startCtx, to.Stderr, true)
 	started()
 	if err != nil {
 		return c.explain(err)
@@ -34,9 +44,9 @@ func (c *Client) Relay(ctx context.Context, in io.Reader, out, stderr io.Writer)
 
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	r := &relay{client: c, conn: conn, out: out, end: end, inFlight: map[string]*relayed{}}
+	r := &relay{client: c, conn: conn, out: to.Out, advise: to.Advise, end: end, inFlight: map[string]*relayed{}}
 	go func() { end(r.fromServer()) }()
-	go func() { end(r.fromClient(ctx, wire.NewReader(in))) }()
+	go func() { end(r.fromClient(ctx, wire.NewReader(to.In))) }()
 	<-ctx.Done()
 
 	if err = context.Cause(ctx); errors.Is(err, io.EOF) {
@@ -50,6 +60,7 @@ type relay struct {
 	client *Client
 	conn   connection
 	end    context.CancelCauseFunc
+	advise func(error) error
 
 	mu       sync.Mutex
 	out      io.Writer
@@ -123,7 +134,9 @@ func (r *relay) failure(call wire.Message, err error) wire.Message {
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
 		return wire.Message{ID: call.ID, Error: refusal}
 	}
-	err = r.client.explain(err)
+	if err = r.client.explain(err); r.advise != nil {
+		err = r.advise(err)
+	}
 	message := err.Error()
 	if hint := fault.Hint(err); hint != "" {
 		message += "; " + hint

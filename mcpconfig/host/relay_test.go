@@ -20,7 +20,7 @@ func TestRelayServesTheSDKsClient(t *testing.T) {
 		in, toRelay := io.Pipe()
 		fromRelay, out := io.Pipe()
 		ended := make(chan error, 1)
-		go func() { ended <- open(t, server, host.Options{}).Relay(t.Context(), in, out, io.Discard) }()
+		go func() { ended <- open(t, server, host.Options{}).Relay(t.Context(), host.Relay{In: in, Out: out}) }()
 
 		hangCtx, cancel := context.WithCancel(t.Context())
 		defer cancel()
@@ -70,7 +70,7 @@ func TestRelayAnswersWhatWasSentAhead(t *testing.T) {
 	base := serve(t, testmcp.Handler())
 	for _, server := range []host.Server{remote(mcpconfig.StreamableHTTP, base+"/mcp"), remote(mcpconfig.SSE, base+"/sse")} {
 		var out strings.Builder
-		err := open(t, server, host.Options{}).Relay(t.Context(), strings.NewReader(sentAhead), &out, io.Discard)
+		err := open(t, server, host.Options{}).Relay(t.Context(), host.Relay{In: strings.NewReader(sentAhead), Out: &out})
 		if want := `{"jsonrpc":"2.0","id":9007199254740993,"result":` + testmcp.OddResult + "}\n"; err != nil || !strings.HasSuffix(out.String(), want) {
 			t.Errorf("%s: %v\n%s", server.Config.Transport, err, &out)
 		}

@@ -1,0 +1,181 @@
+package app
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/convert"
+	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/wire"
+	"github.com/agentpkg/agentpkg/manifest"
+	"github.com/agentpkg/agentpkg/registry"
+)
+
+// Hooks are all of one plugin's hooks, which are approved as a whole.
+type Hooks struct {
+	// Approved means that the user approved them as they are now.
+	Approved bool `json:"approved"`
+	// Changed means that earlier ones were approved.
+	Changed  bool   `json:"changed,omitempty"`
+	Handlers []Hook `json:"handlers"`
+	// Files holds the hook files that the approval covers, as slash paths. It also
+	// covers the `hooks` of the vendor's manifest and of extensions["com.openai"].
+	Files []string `json:"files"`
+
+	owner  owner
+	digest string
+}
+
+// A Hook is one thing that a client runs at an event.
+type Hook struct {
+	Event   string `json:"event"`
+	Matcher string `json:"matcher,omitempty"`
+	// Runs is the command or, for any other kind of handler, its JSON.
+	Runs string `json:"runs"`
+}
+
+// Hooks returns a plugin's hooks, or nil when it has none.
+func (g *Grants) Hooks(plugin *registry.Plugin) *Hooks {
+	if plugin.Status == manifest.Failed {
+		return nil
+	}
+	r := hookReader{fsys: plugin.FS(), documents: map[string]bool{}, shown: map[Hook]bool{}}
+	origin := convert.Inspect(r.fsys, plugin.Manifest)
+	// Clients look in the usual places whatever a manifest says.
+	for _, file := range slices.Concat(origin.Paths(convert.Hooks), convert.UsualPaths(convert.Hooks)) {
+		r.file(file)
+	}
+	r.declared(wire.Fields(plugin.Manifest.Extensions["com.openai"])["hooks"])
+	if vendor, ok := r.read(origin.Manifest); ok {
+		r.declared(wire.Fields(vendor)["hooks"])
+	}
+	if len(r.Handlers) == 0 {
+		return nil
+	}
+	sum := sha256.New()
+	for _, document := range slices.Sorted(maps.Keys(r.documents)) {
+		sum.Write([]byte(document + "\x00"))
+	}
+	hooks := &r.Hooks
+	hooks.digest = "sha256:" + hex.EncodeToString(sum.Sum(nil))
+	var err error
+	hooks.owner, err = g.app.ownerOf(plugin)
+	approved := hooks.owner.grant(g.state).Hooks
+	hooks.Approved = err == nil && approved == hooks.digest
+	hooks.Changed = !hooks.Approved && approved != ""
+	return hooks
+}
+
+type hookReader struct {
+	Hooks
+	fsys fs.FS
+	// documents holds each configuration once, in a form that ignores its layout.
+	documents map[string]bool
+	shown     map[Hook]bool
+}
+
+// read returns a file as plain JSON, or as it is when it is not JSON at all.
+func (r *hookReader) read(name string) (json.RawMessage, bool) {
+	if name == "" {
+		return nil, false
+	}
+	data, err := rootfs.ReadFile(r.fsys, ".", name, limits.JSONFile)
+	data, _ = jsondoc.Standardize(data)
+	return bytes.TrimSpace(data), err == nil
+}
+
+func (r *hookReader) file(name string) {
+	name = path.Clean(name)
+	if document, ok := r.read(name); ok && !slices.Contains(r.Files, name) {
+		r.Files = append(r.Files, name)
+		if !json.Valid(document) {
+			// A more lenient client may yet run it.
+			r.documents[string(document)] = true
+			r.Handlers = append(r.Handlers, Hook{Event: "unknown", Runs: "whatever is in " + name + ", which is not valid JSON"})
+		}
+		r.document(document)
+	}
+}
+
+// declared reads a manifest's field: a path, a configuration, or a list of either.
+func (r *hookReader) declared(field json.RawMessage) {
+	for _, item := range asList(field) {
+		var name string
+		if json.Unmarshal(item, &name) == nil {
+			r.file(name)
+		} else {
+			r.document(item)
+		}
+	}
+}
+
+func (r *hookReader) document(raw json.RawMessage) {
+	events := wire.Fields(raw)
+	delete(events, "description")
+	r.documents[canonical(events.JSON())] = true
+	// Events lie under "hooks", at the top, or in a bare list.
+	maps.Copy(events, wire.Fields(events["hooks"]))
+	if bytes.HasPrefix(raw, []byte("[")) {
+		r.documents[canonical(raw)], events["hooks"] = true, raw
+	} else if !bytes.HasPrefix(events["hooks"], []byte("[")) {
+		delete(events, "hooks")
+	}
+	for _, event := range slices.Sorted(maps.Keys(events)) {
+		for _, group := range asList(events[event]) {
+			r.group(event, group)
+		}
+	}
+}
+
+// group reads a matcher with its handlers, or a bare handler.
+func (r *hookReader) group(event string, group json.RawMessage) {
+	fields := wire.Fields(group)
+	handlers := []json.RawMessage{group}
+	if fields["hooks"] != nil {
+		handlers = asList(fields["hooks"])
+	}
+	for _, raw := range handlers {
+		handler := wire.Fields(raw)
+		if len(handler) == 0 {
+			continue
+		}
+		hook := Hook{Event: event, Matcher: fields.Text("matcher"), Runs: handler.Text("command")}
+		for _, harmless := range []string{"type", "command", "timeout", "timeoutSec", "async", "statusMessage", "matcher", "name", "description"} {
+			delete(handler, harmless)
+		}
+		if hook.Runs == "" || len(handler) > 0 {
+			hook.Runs = canonical(raw)
+		}
+		if !r.shown[hook] {
+			r.shown[hook], r.Handlers = true, append(r.Handlers, hook)
+		}
+	}
+}
+
+func asList(value json.RawMessage) []json.RawMessage {
+	var list []json.RawMessage
+	if len(value) > 0 && json.Unmarshal(value, &list) != nil {
+		return []json.RawMessage{value}
+	}
+	return list
+}
+
+// canonical returns JSON with sorted keys and no white space.
+func canonical(raw json.RawMessage) string {
+	var value any
+	_ = json.Unmarshal(raw, &value) // What is not JSON reads as null.
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // It has just been decoded.
+	return strings.TrimSpace(out.String())
+}

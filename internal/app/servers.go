@@ -1,0 +1,297 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/paths"
+	"github.com/agentpkg/agentpkg/internal/state"
+	"github.com/agentpkg/agentpkg/internal/text"
+	"github.com/agentpkg/agentpkg/mcpconfig"
+	"github.com/agentpkg/agentpkg/mcpconfig/host"
+	"github.com/agentpkg/agentpkg/registry"
+	"github.com/agentpkg/agentpkg/schemas"
+)
+
+// A ServerState says whether a server can start and, if not, the first reason.
+type ServerState string
+
+// The states.
+const (
+	ServerInvalid    ServerState = "invalid"
+	ServerDisabled   ServerState = "disabled"
+	ServerUnapproved ServerState = "unapproved"
+	ServerNeedsInput ServerState = "needs-input"
+	ServerReady      ServerState = "ready"
+)
+
+// A Server is one plugin's server, with what the user has decided about it.
+type Server struct {
+	ID        string              `json:"id"`
+	Plugin    string              `json:"plugin"`
+	Key       string              `json:"key"`
+	Transport mcpconfig.Transport `json:"transport"`
+	State     ServerState         `json:"state"`
+	// Reason explains any state but ready, and Hint gives the way out.
+	Reason string      `json:"reason,omitempty"`
+	Hint   string      `json:"hint,omitempty"`
+	Scope  paths.Scope `json:"scope"`
+	// Enabled means that it is valid, and that it and its plugin are switched on and trusted.
+	Enabled  bool `json:"enabled"`
+	Approved bool `json:"approved"`
+	// Changed means that an earlier configuration was approved.
+	Changed  bool `json:"changed,omitempty"`
+	LoggedIn bool `json:"loggedIn"`
+	// Missing names the required variables that have no value in this process.
+	Missing   []string   `json:"missing"`
+	Variables []Variable `json:"variables"`
+	Vetoed    []string   `json:"vetoed"`
+	// Config is as the package has it: templates, never values.
+	Config mcpconfig.Server `json:"config,omitzero"`
+	Digest string           `json:"digest,omitempty"`
+
+	owner       owner
+	grants      *Grants
+	plugin      *registry.Plugin
+	switchedOff bool
+	// fault is why it is invalid.
+	fault error
+}
+
+// Name returns "plugin/key".
+func (s *Server) Name() string { return s.Plugin + "/" + s.Key }
+
+// Servers returns the servers of the plugins in a snapshot, but for those that
+// another plugin of the same name stands in front of.
+func (a *App) Servers(snapshot *registry.Snapshot, agent string) ([]*Server, error) {
+	grants, err := a.Grants(agent)
+	var servers []*Server
+	for _, plugin := range snapshot.Plugins() {
+		if inUse := snapshot.Plugin(plugin.Name); inUse == nil || inUse == plugin {
+			servers = append(servers, grants.Servers(plugin)...)
+		}
+	}
+	return servers, err
+}
+
+// Servers returns a plugin's servers, valid or not, by key.
+func (g *Grants) Servers(plugin *registry.Plugin) []*Server {
+	if len(plugin.MCP.Servers)+len(plugin.MCP.Skipped) == 0 {
+		return nil
+	}
+	owner, ownerErr := g.app.ownerOf(plugin)
+	grant, switches := owner.grant(g.state), g.state.Switches[owner.scopeKey].For(g.agent)
+	var servers []*Server
+	add := func(config mcpconfig.Server, invalid error) {
+		s := &Server{
+			ID: mcpconfig.ServerID(plugin.Name, config.Key), Plugin: plugin.Name, Key: config.Key, Scope: paths.Scope(plugin.Root.Scope),
+			Transport: config.Transport, Missing: []string{}, Variables: []Variable{}, Vetoed: []string{},
+			owner: owner, grants: g, plugin: plugin, fault: invalid,
+		}
+		if invalid == nil {
+			s.Config, s.Digest = config, config.Digest(plugin.MCP.Variables)
+			s.Approved = grant.Servers[s.ID] == s.Digest
+			s.Changed = !s.Approved && grant.Servers[s.ID] != ""
+			s.readSwitches(switches)
+			s.fault = s.readBindings()
+		}
+		s.judge()
+		servers = append(servers, s)
+	}
+	for _, config := range plugin.MCP.Servers {
+		add(config, ownerErr)
+	}
+	for _, key := range plugin.MCP.Skipped {
+		add(mcpconfig.Server{Key: key}, whySkipped(plugin, key))
+	}
+	slices.SortFunc(servers, func(a, b *Server) int { return cmp.Compare(a.Key, b.Key) })
+	return servers
+}
+
+func whySkipped(plugin *registry.Plugin, key string) error {
+	for _, d := range plugin.Diagnostics {
+		if reason, ok := strings.CutPrefix(d.Message, "server `"+key+"`: "); ok && d.Severity == schemas.Error {
+			return fault.WithHint(errors.New(reason), "%s", d.Hint)
+		}
+	}
+	return fault.WithHint(errors.New("its entry breaks the specification"), "run `%s` to see how", command("show", plugin.Name))
+}
+
+// switchTarget is the server's name among the switches. A tool's adds "/<tool>".
+func (s *Server) switchTarget() string { return s.Plugin + "/" + s.ID }
+
+func (s *Server) readSwitches(switches map[string]state.Switch) {
+	own := switches[s.switchTarget()]
+	s.switchedOff = own == state.Off || own == "" && s.Config.Disabled
+	for target, value := range switches {
+		if tool, ok := strings.CutPrefix(target, s.switchTarget()+"/"); ok && value == state.Off {
+			s.Vetoed = append(s.Vetoed, tool)
+		}
+	}
+	slices.Sort(s.Vetoed)
+}
+
+// command is one of ours as it is typed, for a hint.
+func command(words ...string) string { return "agentpkg " + text.Command(words...) }
+
+// pointer is the server's name in a command, with its scope where that is needed.
+func (s *Server) pointer(words ...string) []string {
+	return slices.Concat(words, []string{s.Name()}, s.grants.app.ScopeFlag(s.Scope, s.Plugin))
+}
+
+// ScopeFlag returns the flag that picks a scope, if the other has one of the plugins too.
+func (a *App) ScopeFlag(scope paths.Scope, plugins ...string) []string {
+	other := paths.Project
+	if scope == paths.Project {
+		other = paths.User
+	}
+	for _, plugin := range plugins {
+		if _, err := os.Lstat(filepath.Join(a.Paths.Plugins(other), plugin)); err == nil && a.Paths.Project != "" {
+			return []string{"--" + string(scope)}
+		}
+	}
+	return nil
+}
+
+// judge sets the state from the rest.
+func (s *Server) judge() {
+	s.State, s.Reason, s.Hint = ServerReady, "", ""
+	set := func(state ServerState, reason string, way ...string) {
+		s.State, s.Reason, s.Hint = state, reason, "run `"+command(way...)+"`"
+	}
+	switch {
+	case s.fault != nil:
+		s.State, s.Reason, s.Hint = ServerInvalid, s.fault.Error(), fault.Hint(s.fault)
+	case s.plugin.HeldBack():
+		set(ServerDisabled, "its project is not trusted", "trust")
+	case !s.plugin.Enabled:
+		set(ServerDisabled, "its plugin is switched off", "enable", s.Plugin)
+	case s.switchedOff:
+		set(ServerDisabled, "it is switched off", "enable", s.Name())
+	case !s.Approved && s.Changed:
+		set(ServerUnapproved, "it has changed since it was approved", s.pointer("approve")...)
+	case !s.Approved:
+		set(ServerUnapproved, "it has not been approved", s.pointer("approve")...)
+	case len(s.Missing) > 0:
+		set(ServerNeedsInput, "it needs a value for "+text.Literals(s.Missing, "and"), append(s.pointer("mcp", "set"), s.Missing[0])...)
+		for _, v := range s.Variables {
+			if v.Name == s.Missing[0] && v.Env != "" {
+				s.Hint = "set `" + v.Env + "` in the environment, or " + s.Hint
+			}
+		}
+	}
+	s.Enabled = s.State != ServerInvalid && s.State != ServerDisabled
+}
+
+// Err says why the server cannot start, or is nil.
+func (s *Server) Err() error {
+	if s.State == ServerReady {
+		return nil
+	}
+	return fault.WithHint(fmt.Errorf("server `%s` cannot start (%s): %s", s.Name(), s.State, s.Reason), "%s", s.Hint)
+}
+
+// Client returns the way to a server that is ready. It starts nothing, and reads
+// no secret, until it is used. Pass its errors through Advise.
+func (s *Server) Client(options host.Options) (*host.Client, error) {
+	if err := s.Err(); err != nil {
+		return nil, err
+	}
+	p := s.grants.app.Paths
+	options.CacheDir = p.Cache("servers")
+	return host.NewClient(host.Server{
+		Plugin: s.Plugin, Config: s.Config, Vetoed: s.Vetoed, Login: s.grants.secrets.Slot(s.loginKey()),
+		Setting: mcpconfig.Setting{
+			Root: s.plugin.Dir, Data: s.plugin.DataDir(), Project: cmp.Or(p.Project, p.WorkDir),
+			Environ: os.Environ(), Variables: s.plugin.MCP.Variables, Lookup: s.lookup,
+		},
+	}, options), nil
+}
+
+// Advise adds the way out to an error of the server's client, where there is one.
+func (s *Server) Advise(err error) error {
+	needed, needsLogin := errors.AsType[*host.LoginError](err)
+	switch {
+	case needsLogin:
+		words := s.pointer("mcp", "login")
+		for _, scope := range needed.Scopes {
+			words = append(words, "--scope", scope)
+		}
+		if len(s.Variables) > 0 && !s.LoggedIn {
+			return fault.WithHint(err, "run `%s`, or `%s`", command(append(s.pointer("mcp", "set"), s.Variables[0].Name)...), command(words...))
+		}
+		return fault.WithHint(err, "run `%s`", command(words...))
+	case errors.Is(err, host.ErrVetoed):
+		return fault.WithHint(err, "run `%s --tool NAME`", command("enable", s.Name()))
+	}
+	return err
+}
+
+// RunArguments returns the arguments with which agentpkg presents this very
+// server on stdio, from any folder and with any environment.
+func (s *Server) RunArguments() []string {
+	p := s.grants.app.Paths
+	arguments := []string{"mcp", "run", "--home", p.Home}
+	switch {
+	case s.Scope == paths.Project:
+		arguments = append(arguments, "--project-dir", p.Project)
+	case p.PluginsDir != "":
+		arguments = append(arguments, "--user", "--plugins-dir", p.PluginsDir)
+	default:
+		arguments = append(arguments, "--user")
+	}
+	return append(arguments, s.Name())
+}
+
+// A target is a plugin, and perhaps one of its servers.
+type target struct {
+	grants *Grants
+	plugin *registry.Plugin
+	server *Server
+}
+
+func (a *App) findTarget(agent string, scope paths.Scope, ref string) (t target, err error) {
+	name, key, namesServer := strings.Cut(ref, "/")
+	if t.plugin, err = a.findPlugin(agent, scope, name); err != nil {
+		return t, err
+	}
+	if t.grants, err = a.Grants(agent); err != nil || !namesServer {
+		return t, err
+	}
+	var names []string
+	for _, server := range t.grants.Servers(t.plugin) {
+		if names = append(names, server.Name()); server.Key == key {
+			t.server = server
+			return t, nil
+		}
+	}
+	hint := "run `" + command("show", name) + "` to see what it has"
+	if len(names) > 0 {
+		hint = text.DidYouMean(ref, names, "it has "+text.Literals(names, "and"))
+	}
+	return t, fault.WithHint(fmt.Errorf("`%s` has no server `%s`", name, key), "%s", hint)
+}
+
+// FindServer returns the server "plugin/key", or the only server of "plugin".
+// Scope "" means the plugin of that name that is in use.
+func (a *App) FindServer(agent string, scope paths.Scope, ref string) (*Server, error) {
+	t, err := a.findTarget(agent, scope, ref)
+	if err != nil || t.server != nil {
+		return t.server, err
+	}
+	servers := t.grants.Servers(t.plugin)
+	if len(servers) == 1 {
+		return servers[0], nil
+	}
+	err, hint := fmt.Errorf("`%s` has %s", ref, text.Count(len(servers), "server")), "run `agentpkg mcp list` to see the servers"
+	if len(servers) > 0 {
+		hint = "name one, such as `" + servers[0].Name() + "`"
+	}
+	return nil, fault.WithHint(err, "%s", hint)
+}
