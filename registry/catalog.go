@@ -85,6 +85,11 @@ func (c *Catalog) list(skills []*Skill, budget int) string {
 	return opening + lines.String() + closing
 }
 
+// Line returns the match for a model: the skill as the catalogue has it, and why.
+func (m Match) Line() string {
+	return m.Skill.catalogLine() + "  matched " + escape(strings.Join(m.Reasons, "; ")) + "\n"
+}
+
 func (s *Skill) catalogLine() string {
 	line := "- " + escape(s.Ref()) + ": " + escape(shorten(s.Description, skill.MaxDescription))
 	triggers := slices.Clone(s.Triggers[:min(len(s.Triggers), maxTriggers)])

@@ -12,10 +12,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/sandbox"
 	"github.com/agentpkg/agentpkg/internal/ui"
 )
 
-func main() { os.Exit(run()) }
+func main() {
+	sandbox.Enter()
+	os.Exit(run())
+}
 
 // run returns the exit status: 0 on success, 1 on failure, 2 on wrong usage.
 func run() int {

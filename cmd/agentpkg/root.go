@@ -48,7 +48,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	section("Skills", c.skillsCommand(), c.enableCommand(), c.disableCommand(), c.trustCommand())
 
 	// Servers.
-	section("Servers", c.approveCommand(), c.mcpCommand())
+	section("Servers", c.approveCommand(), c.mcpCommand(), c.serveCommand())
 
 	// Clients.
 	section("Agents")

@@ -59,6 +59,7 @@ func (a *App) Doctor(ctx context.Context, options DoctorOptions) Health {
 		c.checkCollisions,
 		c.checkTrust,
 		c.checkCatalog,
+		c.checkExecute,
 	} {
 		check(ctx)
 	}

@@ -93,6 +93,9 @@ func Parse(line []byte) []Message {
 
 // A Reader reads messages, and passes over any other line.
 type Reader struct {
+	// OnNoise, if set, is told of each such line that is not blank.
+	OnNoise func(line []byte)
+
 	lines *bufio.Scanner
 	batch []Message
 }
@@ -130,7 +133,10 @@ func (r *Reader) Read() (Message, error) {
 			}
 			return Message{}, io.EOF
 		}
-		r.batch = Parse(r.lines.Bytes())
+		line := bytes.TrimSpace(r.lines.Bytes())
+		if r.batch = Parse(line); len(r.batch) == 0 && len(line) > 0 && r.OnNoise != nil {
+			r.OnNoise(line)
+		}
 	}
 	message := r.batch[0]
 	r.batch = r.batch[1:]
