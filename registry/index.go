@@ -81,10 +81,10 @@ func (s *Snapshot) segment(scan *scan, wanted map[string]int) *search.Segment {
 		return old
 	}
 
-	workers := min(runtime.GOMAXPROCS(0), 4)
-	batches := slices.Collect(slices.Chunk(missing, (len(missing)+workers-1)/workers))
+	// Larger batches would stem fewer words twice, and take more memory.
+	batches := slices.Collect(slices.Chunk(missing, 1000))
 	parts := make([]*search.Segment, len(batches))
-	parallel.Each(len(batches), func(i int) {
+	parallel.Limited(min(runtime.GOMAXPROCS(0), 4), len(batches), func(i int) {
 		var builder search.Builder
 		for _, skill := range batches[i] {
 			builder.Add(skill.document())

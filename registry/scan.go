@@ -40,14 +40,6 @@ type look struct {
 	Stamp  stamp.Stamp
 }
 
-func (l look) again(dir string) stamp.Stamp {
-	name := dir + string(filepath.Separator) + filepath.FromSlash(l.Path)
-	if l.Follow {
-		return stamp.Of(name)
-	}
-	return stamp.OfLink(name)
-}
-
 // A found is a skill as its files describe it, before switches and shadowing.
 type found struct {
 	Name   string

@@ -56,6 +56,8 @@ func (s *scan) looseSkills() {
 // there is no real folder left, so that a skill is known by its own path.
 func (s *scan) walk() (skills []*folder) {
 	root := &folder{dir: s.root.Dir, realDir: realPath(s.root.Dir)}
+	top := stamp.Open(root.dir)
+	defer top.Close()
 	level, links := s.children(root, nil, nil)
 	seen := make(map[string]bool, len(level))
 	for searched := 0; len(level)+len(links) > 0; {
@@ -65,7 +67,7 @@ func (s *scan) walk() (skills []*folder) {
 		}
 		parallel.Each(len(level), func(i int) {
 			f := level[i]
-			f.file, f.marker = stamp.Of(child(f.dir, skill.File)), stamp.Of(child(f.dir, disabledFile))
+			f.file, f.marker = top.Of(f.name+"/"+skill.File, true), top.Of(f.name+"/"+disabledFile, true)
 		})
 		var next []*folder
 		for _, f := range level {

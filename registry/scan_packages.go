@@ -55,7 +55,8 @@ func isPackage(dir string) bool {
 	if info, err := os.Stat(dir); err == nil {
 		return info.IsDir()
 	}
-	return stamp.OfLink(dir).Exists()
+	_, err := os.Lstat(dir)
+	return err == nil
 }
 
 func (s *scan) packageFolders(config *Config) []unit {
@@ -85,8 +86,10 @@ func (s *scan) packageFolders(config *Config) []unit {
 func unchanged(dir string, looks []look) bool {
 	const batch = 256
 	var changed atomic.Bool
+	folder := stamp.Open(dir)
+	defer folder.Close()
 	parallel.Each((len(looks)+batch-1)/batch, func(i int) {
-		if slices.ContainsFunc(looks[i*batch:min((i+1)*batch, len(looks))], func(l look) bool { return l.again(dir) != l.Stamp }) {
+		if slices.ContainsFunc(looks[i*batch:min((i+1)*batch, len(looks))], func(l look) bool { return folder.Of(l.Path, l.Follow) != l.Stamp }) {
 			changed.Store(true)
 		}
 	})
@@ -110,7 +113,8 @@ func steadily(dir string, read func()) {
 func readPackageDir(name, dir string) (r *record) {
 	steadily(dir, func() {
 		started := time.Now()
-		w := &witness{FS: rootfs.Dir(dir), dir: dir, seen: map[look]bool{}}
+		w := &witness{FS: rootfs.Dir(dir), folder: stamp.Open(dir), seen: map[look]bool{}}
+		defer w.folder.Close()
 		w.note(".", true)
 		r = readPackage(name, w)
 		r.Looks = w.looks
@@ -172,15 +176,15 @@ const disabledFile = skill.File + ".disabled"
 // does. So the cache needs to know nothing about what makes up a package.
 type witness struct {
 	fs.FS
-	dir   string
-	looks []look
-	seen  map[look]bool
+	folder stamp.Folder
+	looks  []look
+	seen   map[look]bool
 }
 
 func (w *witness) note(name string, follow bool) {
 	if l := (look{Path: name, Follow: follow}); !w.seen[l] {
 		w.seen[l] = true
-		l.Stamp = l.again(w.dir)
+		l.Stamp = w.folder.Of(name, follow)
 		w.looks = append(w.looks, l)
 	}
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -47,7 +49,7 @@ func (c *cli) skillsListCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 	}, func(snapshot *registry.Snapshot, _ []string) error {
 		if c.json {
-			return ui.JSON(c.ui, map[string][]listedSkill{"skills": listSkills(snapshot)})
+			return c.printSkillsJSON(snapshot.Skills())
 		}
 		rows := make([][]ui.Styled, len(snapshot.Skills()))
 		for i, skill := range snapshot.Skills() {
@@ -73,21 +75,37 @@ type listedSkill struct {
 	Embedded    bool           `json:"embedded,omitempty"`
 }
 
-func listSkills(snapshot *registry.Snapshot) []listedSkill {
-	listed := make([]listedSkill, len(snapshot.Skills()))
-	for i, s := range snapshot.Skills() {
-		listed[i] = listedSkill{
+// printSkillsJSON writes one skill a line, as it goes. With thousands, building
+// and indenting the whole document would cost more than finding them did.
+func (c *cli) printSkillsJSON(skills []*registry.Skill) error {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	c.ui.Out.Text("{\"skills\": [\n")
+	var listed listedSkill
+	for i, s := range skills {
+		listed = listedSkill{
 			ID: s.ID, Name: s.Name, Description: s.Description, Path: s.Dir, State: s.State,
 			Scope: s.Root.Scope, Reason: s.Reason, Always: s.Always, UserOnly: s.UserOnly,
 		}
 		if s.Plugin != nil {
-			listed[i].Plugin, listed[i].Embedded = s.Plugin.Name, s.Plugin.Embedded
+			listed.Plugin, listed.Embedded = s.Plugin.Name, s.Plugin.Embedded
 		}
 		if s.Winner != nil {
-			listed[i].Winner = s.Winner.ID
+			listed.Winner = s.Winner.ID
+		}
+		line.Reset()
+		if err := encoder.Encode(&listed); err != nil {
+			return err
+		}
+		// Text spells a control character as JSON does, so the value is unchanged.
+		c.ui.Out.Text(string(bytes.TrimSpace(line.Bytes())))
+		if i < len(skills)-1 {
+			c.ui.Out.Text(",\n")
 		}
 	}
-	return listed
+	c.ui.Out.Text("\n]}\n")
+	return nil
 }
 
 func skillRow(s *registry.Skill) []ui.Styled {

@@ -1,16 +1,32 @@
 package stamp
 
 import (
+	"path/filepath"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
+// A Folder stamps the paths under it.
+type Folder struct{ dir string }
+
+// Open returns the folder that dir leads to. Close it afterwards.
+func Open(dir string) Folder { return Folder{dir} }
+
+// Close releases the folder.
+func (Folder) Close() {}
+
+// Of returns the stamp of a slash path under the folder. Follow says whether to
+// follow a final link.
+func (f Folder) Of(name string, follow bool) Stamp {
+	if follow {
+		return Of(filepath.Join(f.dir, name))
+	}
+	return take(filepath.Join(f.dir, name), windows.FILE_FLAG_OPEN_REPARSE_POINT)
+}
+
 // Of returns the stamp of the file that name leads to.
 func Of(name string) Stamp { return take(name, 0) }
-
-// OfLink is Of, except that it does not follow a final link.
-func OfLink(name string) Stamp { return take(name, windows.FILE_FLAG_OPEN_REPARSE_POINT) }
 
 // basicInfo is FILE_BASIC_INFO, the only source of a file's change time.
 type basicInfo struct {

@@ -26,18 +26,17 @@ func (s *Stream) Table(header []string, rows [][]Styled) {
 				widths = append(widths, 0)
 			}
 			if column < len(row)-1 {
-				widths[column] = max(widths[column], ansi.StringWidth(cells[i][column]))
+				widths[column] = max(widths[column], columns(cells[i][column]))
 			}
 		}
 	}
 	const narrowestLast = 24
-	var out strings.Builder
 	for _, row := range cells {
 		line, used := "", 0
 		for column, cell := range row {
 			switch {
 			case column < len(row)-1 && widths[column] > 0:
-				line += cell + strings.Repeat(" ", widths[column]-ansi.StringWidth(cell)+2)
+				line += cell + strings.Repeat(" ", widths[column]-columns(cell)+2)
 				used += widths[column] + 2
 			case s.width > 0:
 				line += ansi.Truncate(cell, max(s.width-used, narrowestLast), "…")
@@ -45,8 +44,6 @@ func (s *Stream) Table(header []string, rows [][]Styled) {
 				line += cell
 			}
 		}
-		out.WriteString(strings.TrimRight(line, " "))
-		out.WriteByte('\n')
+		s.write(strings.TrimRight(line, " ") + "\n")
 	}
-	s.write(out.String())
 }

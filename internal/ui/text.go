@@ -53,7 +53,7 @@ func steersTerminal(r rune) bool {
 // clean spells out the characters that steer a terminal. Line breaks and tabs
 // are kept in a block, and become spaces within a line.
 func clean(text string, block bool) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, steersTerminal) {
+	if printableASCII(text) || utf8.ValidString(text) && !strings.ContainsFunc(text, steersTerminal) {
 		return text
 	}
 	var out strings.Builder
