@@ -85,6 +85,10 @@ func (s *Snapshot) mentions(q Query) []Match {
 			add(strings.ToLower(word), q.Audience)
 		}
 	}
+	// A bare word is no request to start a skill that is hidden from the model.
+	if q.Audience == User {
+		q.Audience = Model
+	}
 	add(strings.TrimSpace(q.Text), q.Audience)
 	return matches
 }
@@ -94,13 +98,9 @@ const nearBest = 0.7
 
 // isStrong asks for evidence that does not depend on how many skills there are,
 // as a score does: two of the query's words in what the author wrote to be found
-// by, or one in the name or an alias, and more for the skill than against it.
+// by, or one in the name or an alias, and none that speaks only against it.
 func isStrong(hit *search.Hit) bool {
-	matched := slices.Concat(hit.Words[:search.Body]...)
-	slices.Sort(matched)
-	matched = slices.Compact(matched)
-	against := len(hit.Words[search.Against])
-	return len(matched) > against && (len(matched) >= 2 || len(hit.Words[search.Name])+len(hit.Words[search.Aliases]) > 0)
+	return hit.Contrary == 0 && (hit.Firm >= 2 || hit.FirmName > 0)
 }
 
 func reasons(hit *search.Hit) []string {

@@ -183,7 +183,11 @@ func (s *Snapshot) Folders() []string {
 		}
 		for _, u := range scan.units {
 			for _, l := range u.Looks {
-				folders[filepath.Join(u.dir, filepath.Dir(l.Path))] = true
+				for dir := filepath.Join(u.dir, filepath.Dir(l.Path)); len(dir) >= len(u.dir) && !folders[dir]; dir = filepath.Dir(dir) {
+					if l.Stamp.Exists() || stamp.Of(dir).Exists() {
+						folders[dir] = true
+					}
+				}
 			}
 		}
 	}

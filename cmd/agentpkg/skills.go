@@ -1,15 +1,12 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentpkg/agentpkg/internal/app"
-	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/internal/ui"
 	"github.com/agentpkg/agentpkg/registry"
 )
@@ -39,88 +36,6 @@ func (c *cli) withSkills(command *cobra.Command, do func(snapshot *registry.Snap
 		return err
 	})
 	return command
-}
-
-func (c *cli) skillsListCommand() *cobra.Command {
-	return c.withSkills(&cobra.Command{
-		Use:     "list",
-		Aliases: []string{"ls"},
-		Short:   "List every skill, with its state and the reason for it",
-		Args:    arguments(0, 0),
-	}, func(snapshot *registry.Snapshot, _ []string) error {
-		if c.json {
-			return c.printSkillsJSON(snapshot.Skills())
-		}
-		rows := make([][]ui.Styled, len(snapshot.Skills()))
-		for i, skill := range snapshot.Skills() {
-			rows[i] = skillRow(skill)
-		}
-		c.ui.Out.Table([]string{"SKILL", "STATE", "DESCRIPTION"}, rows)
-		return nil
-	})
-}
-
-type listedSkill struct {
-	ID          string         `json:"id"`
-	Name        string         `json:"name"`
-	Description string         `json:"description"`
-	Path        string         `json:"path"`
-	State       registry.State `json:"state"`
-	Scope       string         `json:"scope"`
-	Plugin      string         `json:"plugin,omitempty"`
-	Reason      string         `json:"reason,omitempty"`
-	Winner      string         `json:"winner,omitempty"`
-	Always      bool           `json:"always,omitempty"`
-	UserOnly    bool           `json:"userOnly,omitempty"`
-	Embedded    bool           `json:"embedded,omitempty"`
-}
-
-// printSkillsJSON writes one skill a line, as it goes. With thousands, building
-// and indenting the whole document would cost more than finding them did.
-func (c *cli) printSkillsJSON(skills []*registry.Skill) error {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	c.ui.Out.Text("{\"skills\": [\n")
-	var listed listedSkill
-	for i, s := range skills {
-		listed = listedSkill{
-			ID: s.ID, Name: s.Name, Description: s.Description, Path: s.Dir, State: s.State,
-			Scope: s.Root.Scope, Reason: s.Reason, Always: s.Always, UserOnly: s.UserOnly,
-		}
-		if s.Plugin != nil {
-			listed.Plugin, listed.Embedded = s.Plugin.Name, s.Plugin.Embedded
-		}
-		if s.Winner != nil {
-			listed.Winner = s.Winner.ID
-		}
-		line.Reset()
-		if err := encoder.Encode(&listed); err != nil {
-			return err
-		}
-		// Text spells a control character as JSON does, so the value is unchanged.
-		c.ui.Out.Text(string(bytes.TrimSpace(line.Bytes())))
-		if i < len(skills)-1 {
-			c.ui.Out.Text(",\n")
-		}
-	}
-	c.ui.Out.Text("\n]}\n")
-	return nil
-}
-
-func skillRow(s *registry.Skill) []ui.Styled {
-	id, state := ui.Bold(s.ID), string(s.State)
-	switch {
-	case s.State == registry.Invalid:
-		return []ui.Styled{id, ui.Red(state), ui.Plain(s.Reason)}
-	case s.State != registry.Active:
-		return []ui.Styled{id, ui.Yellow(state), ui.Plain(s.Reason)}
-	case s.UserOnly:
-		state += ", user only"
-	case s.Always:
-		state += ", always"
-	}
-	return []ui.Styled{id, ui.Green(state), ui.Plain(s.Description)}
 }
 
 func (c *cli) skillsShowCommand() *cobra.Command {
@@ -238,49 +153,4 @@ you have not run "agentpkg disable --tool NAME". Name a host's tools to see only
 		}
 		return nil
 	})
-}
-
-func (c *cli) skillsFindCommand() *cobra.Command {
-	type match struct {
-		ID          string   `json:"id"`
-		Name        string   `json:"name"`
-		Description string   `json:"description"`
-		Score       float64  `json:"score"`
-		Reasons     []string `json:"reasons"`
-	}
-	var limit int
-	var all bool
-	command := c.withSkills(&cobra.Command{
-		Use:     "find QUERY...",
-		Aliases: []string{"search"},
-		Short:   "Search the skills, and say why each matches",
-		Example: "  agentpkg skills find merge two PDF files\n  agentpkg skills find /deploy",
-		Args:    arguments(1, -1),
-	}, func(snapshot *registry.Snapshot, words []string) error {
-		query := registry.Query{Text: strings.Join(words, " "), Limit: limit, Audience: registry.User}
-		if all {
-			query.Audience = registry.Reader
-		}
-		if limit < 1 {
-			return usagef("`--limit` must be at least 1")
-		}
-		matches := []match{}
-		for _, m := range snapshot.Find(query) {
-			matches = append(matches, match{m.Skill.ID, m.Skill.Name, m.Skill.Description, m.Score, m.Reasons})
-		}
-		if c.json {
-			return ui.JSON(c.ui, map[string][]match{"matches": matches})
-		}
-		for _, m := range matches {
-			c.ui.Out.Table(nil, [][]ui.Styled{{ui.Bold(m.ID), ui.Plain(text.OneLine(m.Description))}})
-			c.ui.Out.Linef("  %.2f  %s", m.Score, ui.Dim(strings.Join(m.Reasons, "; ")))
-		}
-		if len(matches) == 0 {
-			c.ui.Err.Linef("No skill matches")
-		}
-		return nil
-	})
-	command.Flags().IntVar(&limit, "limit", registry.DefaultLimit, "show at most `N` matches")
-	command.Flags().BoolVar(&all, "all", false, "also search the skills that are hidden from the model")
-	return command
 }

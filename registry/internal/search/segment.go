@@ -12,6 +12,7 @@ import (
 	"encoding/gob"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -65,18 +66,32 @@ func (s *Segment) term(i int) string {
 	return s.Terms[from:to]
 }
 
-// each calls do for the postings of term i, by document and then by field.
-func (s *Segment) each(i int, do func(doc int, field Field, count uint8)) {
-	from, to := span(s.PostingEnds, i)
-	for doc, list := 0, s.postings[from:to]; len(list) > 0; {
-		distance, n := uint64(list[0]), 1
-		if distance >= 0x80 {
-			distance, n = binary.Uvarint(list)
-		}
-		doc += int(distance)
-		do(doc, Field(list[n]&(1<<fieldBits-1)), list[n]>>fieldBits)
-		list = list[n+1:]
+// from returns the number of the first term that is not before the given one.
+func (s *Segment) from(term string) int {
+	return sort.Search(len(s.TermEnds), func(i int) bool { return s.term(i) >= term })
+}
+
+// A cursor reads one term's postings, by document and then by field.
+type cursor struct {
+	rest  []byte
+	doc   int
+	field Field
+	count uint8
+}
+
+func (s *Segment) postingsOf(term int) cursor {
+	from, to := span(s.PostingEnds, term)
+	return cursor{rest: s.postings[from:to]}
+}
+
+func (c *cursor) next() bool {
+	if len(c.rest) == 0 {
+		return false
 	}
+	distance, n := binary.Uvarint(c.rest)
+	c.doc, c.field, c.count = c.doc+int(distance), Field(c.rest[n]&(1<<fieldBits-1)), c.rest[n]>>fieldBits
+	c.rest = c.rest[n+1:]
+	return true
 }
 
 // A postingList is one term's postings while they are written.
@@ -90,12 +105,25 @@ func (p *postingList) add(doc int, field Field, count uint8) {
 	p.last = doc
 }
 
+// count adds one occurrence.
+func (p *postingList) count(doc int, field Field) {
+	end := len(p.encoded) - 1
+	if end < 0 || p.last != doc || Field(p.encoded[end]&(1<<fieldBits-1)) != field {
+		p.add(doc, field, 1)
+	} else if p.encoded[end]>>fieldBits < maxCount {
+		p.encoded[end] += 1 << fieldBits
+	}
+}
+
+// wordLists are the lists that one word goes into.
+type wordLists struct{ stems, relatives []*postingList }
+
 // A Builder makes a Segment. The zero Builder is ready to use.
 type Builder struct {
 	segment Segment
 	lists   map[string]*postingList
 	// byWord saves stemming a word twice, which is most of the cost.
-	byWord map[string][]*postingList
+	byWord map[string]wordLists
 }
 
 // Add indexes the next document.
@@ -105,13 +133,14 @@ func (b *Builder) Add(key string, document Document) {
 	for field, text := range document {
 		length := uint32(0)
 		words(text, func(word string) {
-			for _, list := range b.listsOf(word) {
-				length++
-				end := len(list.encoded) - 1
-				if end < 0 || list.last != doc || int(list.encoded[end]&(1<<fieldBits-1)) != field {
-					list.add(doc, Field(field), 1)
-				} else if list.encoded[end]>>fieldBits < maxCount {
-					list.encoded[end] += 1 << fieldBits
+			lists := b.listsOf(word)
+			length += uint32(len(lists.stems))
+			for _, list := range lists.stems {
+				list.count(doc, Field(field))
+			}
+			if Field(field) < Body { // In a body, a near miss is only noise.
+				for _, list := range lists.relatives {
+					list.count(doc, Field(field))
 				}
 			}
 		})
@@ -119,20 +148,26 @@ func (b *Builder) Add(key string, document Document) {
 	}
 }
 
-func (b *Builder) listsOf(word string) []*postingList {
+func (b *Builder) listsOf(word string) wordLists {
 	lists, known := b.byWord[word]
 	if known {
 		return lists
 	}
 	if b.byWord == nil {
-		b.byWord, b.lists = map[string][]*postingList{}, map[string]*postingList{}
+		b.byWord, b.lists = map[string]wordLists{}, map[string]*postingList{}
 	}
 	word = strings.Clone(word) // Or the maps would keep every document alive.
-	for _, term := range terms(word) {
+	list := func(term string) *postingList {
 		if b.lists[term] == nil {
 			b.lists[term] = &postingList{}
 		}
-		lists = append(lists, b.lists[term])
+		return b.lists[term]
+	}
+	for _, stem := range stems(word) {
+		lists.stems = append(lists.stems, list(stem))
+		if hasRelatives(stem) {
+			lists.relatives = append(lists.relatives, list(relativeMark+stem))
+		}
 	}
 	b.byWord[word] = lists
 	return lists
@@ -190,11 +225,11 @@ func Merge(segments []*Segment, keep func(segment int, key string) bool) *Segmen
 		list := postingList{encoded: merged.postings}
 		for i, s := range segments {
 			if next[i] < len(s.TermEnds) && s.term(next[i]) == least {
-				s.each(next[i], func(doc int, field Field, count uint8) {
-					if numbers[i][doc] >= 0 {
-						list.add(numbers[i][doc], field, count)
+				for old := s.postingsOf(next[i]); old.next(); {
+					if number := numbers[i][old.doc]; number >= 0 {
+						list.add(number, old.field, old.count)
 					}
-				})
+				}
 				next[i]++
 			}
 		}

@@ -1,9 +1,7 @@
 package search
 
 import (
-	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -14,17 +12,6 @@ import (
 
 // maxWord is the longest word, in bytes, that is not taken for a hash or a blob.
 const maxWord = 48
-
-// stopWords is the Snowball project's English list, with contractions cut at the apostrophe.
-var stopWords = sync.OnceValue(func() []string {
-	return slices.Sorted(strings.FieldsSeq(`i me my myself we our ours ourselves you your yours yourself yourselves
-		he him his himself she her hers herself it its itself they them their theirs themselves what which who whom
-		this that these those am is are was were be been being have has had having do does did doing will would
-		shall should can cannot could may might must ought a an the and but if or because as until while of at by for with about against between
-		into through during before after above below to from up down in out on off over under again further then once
-		here there when where why how all any both each few more most other some such no nor not only own same so
-		than too very s t d m ll re ve isn aren wasn weren hasn haven hadn doesn don didn won wouldn shan shouldn couldn mustn`))
-})
 
 // words calls yield for each run of letters and digits, with the "++" or "#" that
 // ends a name like C++. Scripts that are written without spaces give each
@@ -68,13 +55,12 @@ func words(text string, yield func(string)) {
 	end(len(text))
 }
 
-// terms returns what a word is indexed and searched by: its stem and, for a word
+// stems returns what a word is indexed and searched by: its stem and, for a word
 // like "parseHTTPRequest", the stems of its parts. A stop word has none.
-func terms(word string) []string {
-	var stems []string
+func stems(word string) (stems []string) {
 	add := func(part string) {
 		part = fold(part)
-		if _, stop := slices.BinarySearch(stopWords(), part); !stop && part != "" {
+		if !listed(stopWords(), part) && part != "" {
 			env := snowballstem.NewEnv(part)
 			english.Stem(env)
 			stems = append(stems, env.Current())
