@@ -69,11 +69,15 @@ func (s Skill) FromCommand() bool { return s.Metadata()[skill.OriginKey] == skil
 
 // Load loads the package at the root of fsys, then applies agentpkg's own
 // extension, dev.agentpkg/mcp.json.
-func Load(fsys fs.FS) *Package {
-	l := load(fsys)
+func Load(fsys fs.FS) *Package { return load(fsys, true).extend() }
+
+// LoadServers is Load without the skills, for a caller that only starts a server.
+func LoadServers(fsys fs.FS) *Package { return load(fsys, false).extend() }
+
+func (l loader) extend() *Package {
 	if l.Status != Failed {
 		if data, ok := l.read(".", mcpconfig.ExtensionFile, mcpconfig.ExtensionFile, limits.JSONFile); ok {
-			config, found := l.MCP.Extend(fsys, data)
+			config, found := l.MCP.Extend(l.fsys, data)
 			l.MCP = config
 			l.report(found...)
 		}
@@ -82,7 +86,7 @@ func Load(fsys fs.FS) *Package {
 }
 
 // LoadPortable is Load without the extension: what any conforming client sees.
-func LoadPortable(fsys fs.FS) *Package { return load(fsys).Package }
+func LoadPortable(fsys fs.FS) *Package { return load(fsys, true).Package }
 
 // LoadDir is Load for a folder on disk.
 func LoadDir(dir string) *Package { return Load(rootfs.Dir(dir)) }
@@ -101,7 +105,7 @@ type loader struct {
 	fsys fs.FS
 }
 
-func load(fsys fs.FS) loader {
+func load(fsys fs.FS, withSkills bool) loader {
 	l := loader{&Package{Status: OK}, fsys}
 	if data, ok := l.read(".", File, File, limits.JSONFile); ok {
 		manifest, found := Parse(data)
@@ -117,7 +121,9 @@ func load(fsys fs.FS) loader {
 		l.Status = Failed
 		return l
 	}
-	l.skills()
+	if withSkills {
+		l.skills()
+	}
 	if data, ok := l.read(".", mcpconfig.File, mcpconfig.File, limits.JSONFile); ok {
 		config, found := mcpconfig.Parse(fsys, data)
 		l.MCP = config

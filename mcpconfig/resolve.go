@@ -212,7 +212,7 @@ func realPath(name string) (string, error) {
 	if err == nil {
 		return filepath.Abs(resolved)
 	}
-	parent, last := filepath.Split(strings.TrimRight(name, "/"+string(filepath.Separator)))
+	parent, last := filepath.Split(strings.TrimRight(filepath.ToSlash(name), "/"))
 	if !errors.Is(err, fs.ErrNotExist) || last == "" || last == ".." {
 		return "", err
 	}

@@ -31,7 +31,7 @@ const (
 	SSE            Transport = "sse"
 )
 
-// ProjectCwd, as the Cwd of an extended server, starts it in the user's project.
+// ProjectCwd is the Cwd of an extended server that starts in the user's project.
 const ProjectCwd = "project"
 
 // A Server is one entry of mcpServers.

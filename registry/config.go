@@ -32,6 +32,8 @@ type Config struct {
 	Platform string
 	// OnlyPlugin, when set, loads the plugins of that name and looks at nothing else.
 	OnlyPlugin string
+	// OnlyServers, with OnlyPlugin, leaves that plugin's skills unread.
+	OnlyServers bool
 	// Variable gives the value of a ${user_config.NAME} in a plugin's skills. It
 	// must not return secrets, since the text goes to a model. It may be nil.
 	Variable func(plugin *Plugin, name string) (value string, ok bool)

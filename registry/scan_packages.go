@@ -40,6 +40,8 @@ func (s *scan) packages(config *Config) {
 			if u.record = readPackage(name, root.FS); u.dir == "" {
 				u.Name = u.Package.Manifest.Name
 			}
+		} else if config.OnlyServers && config.OnlyPlugin != "" {
+			u.record = readServers(name, u.dir)
 		} else if u.record = s.known()[name]; u.record == nil || !unchanged(u.dir, u.Looks) {
 			u.record = readPackageDir(name, u.dir)
 		}
@@ -121,6 +123,13 @@ func readPackageDir(name, dir string) (r *record) {
 		r.settle(started, r.Package.Diagnostics)
 	})
 	return r
+}
+
+// readServers returns a record that is never settled, and so never reused.
+func readServers(name, dir string) *record {
+	var p *manifest.Package
+	steadily(dir, func() { p = manifest.LoadServers(rootfs.Dir(dir)) })
+	return &record{Name: name, Package: &Package{p.Manifest, p.Status, p.MCP, p.Diagnostics}}
 }
 
 func readPackage(name string, fsys fs.FS) *record {

@@ -25,6 +25,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 			if err := app.CheckAgent(options.Agent); err != nil {
 				return usageError{err}
 			}
+			options.Host.Version = version()
 			health := c.app.Doctor(cmd.Context(), options)
 			if !c.json {
 				c.printHealth(health)
@@ -38,6 +39,8 @@ func (c *cli) doctorCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVar(&options.Agent, "agent", "", "check what the agent profile `NAME` sees")
+	command.Flags().BoolVar(&options.Connect, "connect", false, "also start each server that is ready, and list its tools")
+	command.Flags().DurationVar(&options.Host.StartTimeout, "timeout", 0, "with --connect, wait this long for a server (default 30s)")
 	return command
 }
 
@@ -51,6 +54,7 @@ func (c *cli) printHealth(h app.Health) {
 		}
 	}
 	section("Plugins", rowsOf(h.Plugins, pluginHealthRow))
+	section("Servers", rowsOf(h.Servers, serverHealthRow))
 	section("Roots, in order of precedence", rowsOf(h.Roots, rootRow))
 	section("Collisions", rowsOf(h.Collisions, collisionRow))
 

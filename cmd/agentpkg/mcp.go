@@ -82,29 +82,41 @@ func (c *cli) printServers(servers []*app.Server) {
 		c.ui.Hintf("install a plugin that has one, or run `agentpkg mcp add NAME URL`")
 		return
 	}
-	var rows [][]ui.Styled
-	for _, s := range servers {
-		state, detail := ui.Yellow(string(s.State)), serverTarget(s.Config)
-		switch s.State {
-		case app.ServerReady:
-			state = ui.Green(string(s.State))
-		case app.ServerDisabled:
-			state, detail = ui.Dim(string(s.State)), s.Reason
-		case app.ServerInvalid:
-			state, detail = ui.Red(string(s.State)), s.Reason
-		case app.ServerNeedsInput, app.ServerUnapproved:
-			if len(s.Missing) > 0 {
-				detail = "needs " + strings.Join(s.Missing, ", ") + " for " + detail
-			}
-		}
-		rows = append(rows, []ui.Styled{ui.Bold(s.Name()), ui.Plain(string(s.Transport)), state, ui.Plain(detail)})
-	}
-	c.ui.Out.Table([]string{"SERVER", "TRANSPORT", "STATE", ""}, rows)
+	c.ui.Out.Table([]string{"SERVER", "TRANSPORT", "STATE", ""}, rowsOf(servers, func(s *app.Server) []ui.Styled { return serverRow("", s) }))
 	for _, state := range []app.ServerState{app.ServerUnapproved, app.ServerNeedsInput} {
 		if i := slices.IndexFunc(servers, func(s *app.Server) bool { return s.State == state }); i >= 0 {
 			c.ui.Hintf("%s", servers[i].Hint)
 		}
 	}
+}
+
+func serverRow(indent string, s *app.Server) []ui.Styled {
+	state, detail := ui.Yellow(string(s.State)), serverTarget(s.Config)
+	switch s.State {
+	case app.ServerReady:
+		state = ui.Green(string(s.State))
+	case app.ServerDisabled:
+		state, detail = ui.Dim(string(s.State)), s.Reason
+	case app.ServerInvalid:
+		state, detail = ui.Red(string(s.State)), s.Reason
+	case app.ServerNeedsInput, app.ServerUnapproved:
+		if len(s.Missing) > 0 {
+			detail = "needs " + strings.Join(s.Missing, ", ") + " for " + detail
+		}
+	}
+	return []ui.Styled{ui.Plain(indent + s.Name()), ui.Plain(string(s.Transport)), state, ui.Plain(detail)}
+}
+
+func serverHealthRow(s app.ServerHealth) []ui.Styled {
+	row := serverRow("  ", s.Server)
+	switch tried := s.Connection; {
+	case tried == nil:
+	case tried.OK:
+		row[2], row[3] = ui.Green("connected"), ui.Plain(text.Count(tried.Tools, "tool")+", MCP "+tried.Revision)
+	default:
+		row[2] = ui.Red("failed")
+	}
+	return row
 }
 
 // serverTarget is a server's command line or URL, as its package has it.
@@ -115,7 +127,7 @@ func serverTarget(config mcpconfig.Server) string {
 	return config.URL
 }
 
-func hostOptions() host.Options { return host.Options{Name: "agentpkg", Version: version()} }
+func hostOptions() host.Options { return host.Options{Version: version()} }
 
 // serverFailure reports a client's error, with the server's last words on lines of their own.
 func (c *cli) serverFailure(cmd *cobra.Command, server *app.Server, err error) error {

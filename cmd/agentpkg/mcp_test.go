@@ -39,27 +39,23 @@ func TestMCPScripts(t *testing.T) {
 	})
 }
 
-// An mcpUser runs agentpkg in a project, with a home and an environment of their own.
+// An mcpUser is a person who has servers and a browser, and keeps all that was printed.
 type mcpUser struct {
-	t             testing.TB
-	program       string
-	home, project string
+	*person
+	program string
 
 	mu     sync.Mutex
 	output bytes.Buffer
 }
 
 func newMCPUser(t testing.TB) *mcpUser {
-	return &mcpUser{t: t, program: "agentpkg", home: t.TempDir(), project: t.TempDir()}
+	p := newPerson(t, "PATH="+os.Getenv("PATH"), "AGENTPKG_KEYRING=off", "BROWSER=testmcp browse")
+	return &mcpUser{person: p, program: "agentpkg"}
 }
 
 func (u *mcpUser) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(u.t.Context(), program, args...)
-	cmd.Dir = u.project
-	cmd.Env = []string{
-		"HOME=" + u.home, "USERPROFILE=" + u.home, "PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
-		"AGENTPKG_KEYRING=off", "BROWSER=testmcp browse", "GORACE=atexit_sleep_ms=0",
-	}
+	cmd.Dir, cmd.Env = u.project, slices.Clone(u.env)
 	return cmd
 }
 
@@ -245,7 +241,7 @@ func BenchmarkMCPRun(b *testing.B) {
 		"src/.claude-plugin/plugin.json": `{"name": "demo"}`,
 		"src/.mcp.json":                  `{"main": {"command": "testmcp", "env": {"TOKEN": "${TOKEN}"}}}`,
 	}
-	for i := range 20 {
+	for i := range 159 { // As many as in the largest published plugin.
 		files[fmt.Sprintf("src/skills/s%d/SKILL.md", i)] = fmt.Sprintf("---\nname: s%d\ndescription: A skill.\n---\nDo it.\n", i)
 	}
 	testenv.WriteFiles(b, u.project, files)

@@ -15,12 +15,12 @@ import (
 
 // A person has a home of their own, and runs the real command in a project.
 type person struct {
-	t             *testing.T
+	t             testing.TB
 	home, project string
 	env           []string
 }
 
-func newPerson(t *testing.T, env ...string) *person {
+func newPerson(t testing.TB, env ...string) *person {
 	dir := t.TempDir()
 	p := &person{t: t, home: filepath.Join(dir, "home"), project: filepath.Join(dir, "project")}
 	p.env = append(env, "HOME="+p.home, "USERPROFILE="+p.home, "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0")

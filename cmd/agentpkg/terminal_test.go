@@ -20,7 +20,7 @@ import (
 
 // A screen is the command running in a real pseudo-terminal.
 type screen struct {
-	t       *testing.T
+	t       testing.TB
 	command *exec.Cmd
 	tty     *os.File
 	output  chan string

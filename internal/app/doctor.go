@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/state"
+	"github.com/agentpkg/agentpkg/mcpconfig/host"
 	"github.com/agentpkg/agentpkg/registry"
 	"github.com/agentpkg/agentpkg/schemas"
 )
@@ -18,6 +19,7 @@ type Health struct {
 	// Status is "error" when any diagnostic is one, and else "ok".
 	Status     string                 `json:"status"`
 	Plugins    []PluginHealth         `json:"plugins"`
+	Servers    []ServerHealth         `json:"servers"`
 	Roots      []RootHealth           `json:"roots"`
 	Skills     map[registry.State]int `json:"skills"`
 	Collisions []Collision            `json:"collisions"`
@@ -31,6 +33,9 @@ type Health struct {
 type DoctorOptions struct {
 	// Agent is a profile, or "".
 	Agent string
+	// Connect also starts each server that is ready, with the options in Host.
+	Connect bool
+	Host    host.Options
 }
 
 // A checkup is one run of doctor.
@@ -53,6 +58,7 @@ func (a *App) Doctor(ctx context.Context, options DoctorOptions) Health {
 		c.checkState,
 		c.checkLockfile,
 		c.checkPlugins,
+		c.checkServers,
 		c.checkBuiltins,
 		c.checkRoots,
 		c.checkSkills,

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -177,12 +178,16 @@ func (a *App) SetApproved(ctx context.Context, all []Runnables, approved bool) e
 	})
 }
 
-// findPlugin returns the plugin of a name in a scope or, for scope "", the one in use.
+// findPlugin returns the plugin of a name in a scope or, for scope "", the one in
+// use. Its skills are not read.
 func (a *App) findPlugin(agent string, scope paths.Scope, name string) (*registry.Plugin, error) {
-	snapshot, err := a.PluginRegistry(agent, name)
+	config, err := a.RegistryConfig(agent)
 	if err != nil {
 		return nil, err
 	}
+	// An empty name would mean every plugin.
+	config.OnlyPlugin, config.OnlyServers = cmp.Or(name, "."), true
+	snapshot := registry.Load(config)
 	if plugin := snapshot.Plugin(name); plugin != nil && scope == "" {
 		return plugin, nil
 	}

@@ -203,6 +203,10 @@ func (s *Server) Client(options host.Options) (*host.Client, error) {
 	if err := s.Err(); err != nil {
 		return nil, err
 	}
+	return s.client(options), nil
+}
+
+func (s *Server) client(options host.Options) *host.Client {
 	p := s.grants.app.Paths
 	options.CacheDir = p.Cache("servers")
 	return host.NewClient(host.Server{
@@ -211,7 +215,7 @@ func (s *Server) Client(options host.Options) (*host.Client, error) {
 			Root: s.plugin.Dir, Data: s.plugin.DataDir(), Project: cmp.Or(p.Project, p.WorkDir),
 			Environ: os.Environ(), Variables: s.plugin.MCP.Variables, Lookup: s.lookup,
 		},
-	}, options), nil
+	}, options)
 }
 
 // Advise adds the way out to an error of the server's client, where there is one.

@@ -58,10 +58,7 @@ func (s *Server) caveat(tool string, value state.Switch) string {
 	}
 	unfiltered := *s
 	unfiltered.Vetoed = nil
-	client, err := unfiltered.Client(host.Options{})
-	if err != nil {
-		return ""
-	}
+	client := unfiltered.client(host.Options{})
 	defer client.Close()
 	tools, known := client.RememberedTools()
 	if known && s.Config.Offers(tool) && !slices.ContainsFunc(tools, func(t host.Tool) bool { return t.Name == tool }) {

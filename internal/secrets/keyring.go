@@ -11,7 +11,7 @@ import (
 	system "github.com/zalando/go-keyring"
 )
 
-// KeyringVariable, set to "off", keeps agentpkg away from the system's keyring.
+// KeyringVariable keeps agentpkg away from the system's keyring when it is "off".
 const KeyringVariable = "AGENTPKG_KEYRING"
 
 const (
