@@ -50,7 +50,9 @@ func (c *cli) switchCommand(value state.Switch, command *cobra.Command) *cobra.C
 		if always, _ := cmd.Flags().GetBool("always"); always {
 			options.value = state.Always
 		}
-		switch {
+		switch err := app.CheckAgent(options.agent); {
+		case err != nil:
+			return usageError{err}
 		case len(targets)+len(options.tools) == 0:
 			return fault.WithHint(usagef("an argument is missing"), "name a plugin or a skill, or give `--tool NAME`")
 		case len(options.tools) > 0 && options.value == state.Always:

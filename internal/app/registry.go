@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/agentpkg/agentpkg/internal/builtins"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/state"
-	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/registry"
 )
 
@@ -36,10 +37,13 @@ func (a *App) PluginRegistry(agent, only string) (*registry.Snapshot, error) {
 
 // CheckAgent refuses a profile name that is not safe as a folder's. "" is no profile.
 func CheckAgent(agent string) error {
-	if agent == "" || manifest.ValidName(agent) {
+	odd := func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) && !strings.ContainsRune("-_.", r)
+	}
+	if !strings.HasPrefix(agent, ".") && !strings.ContainsFunc(agent, odd) {
 		return nil
 	}
-	return fault.WithHint(fmt.Errorf("`%s` is not a valid name for an agent profile", agent), "use lower-case letters, digits and hyphens")
+	return fault.WithHint(fmt.Errorf("`%s` is not a valid name for an agent profile", agent), "use letters, digits, hyphens and underscores")
 }
 
 // RegistryConfig reads the user's state, and returns the roots in their order of

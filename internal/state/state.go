@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"syscall"
 
 	"github.com/agentpkg/agentpkg/install/source"
 	"github.com/agentpkg/agentpkg/internal/disk"
@@ -37,7 +38,7 @@ func Read(path string) (*State, error) {
 	if err == nil {
 		return s, nil
 	}
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		err = nil
 	}
 	return &State{Format: jsondoc.Format{Version: version}}, err
