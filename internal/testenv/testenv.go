@@ -8,16 +8,23 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 )
 
-// Root returns the repository's top folder.
+// Root returns the repository's top folder: the nearest above the test's own that has go.mod.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
+	dir := startDir
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
 }
+
+// startDir is read before any test can change the working folder.
+var startDir, _ = os.Getwd()
 
 // Shared returns a path in ../shared, which holds other people's data.
 func Shared(t testing.TB, elements ...string) string {
