@@ -110,7 +110,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 		u.run(0, "", "approve", server)
 		u.run(0, "", "show", server, "--json")
 	}
-	for _, tool := range []string{"crash", "refuse"} {
+	for _, tool := range []string{"crash", "refuse", "fail"} {
 		if out := u.run(1, "", "mcp", "call", "vendor", tool); !strings.Contains(out, "[redacted]") {
 			t.Errorf("the server did not get the secret, and repeat it: %s", out)
 		}

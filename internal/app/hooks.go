@@ -39,7 +39,8 @@ type Hooks struct {
 type Hook struct {
 	Event   string `json:"event"`
 	Matcher string `json:"matcher,omitempty"`
-	// Runs is the command or, for any other kind of handler, its JSON.
+	// Runs is the command, with any settings that bear on it. For any other kind
+	// of handler it is the JSON.
 	Runs string `json:"runs"`
 }
 
@@ -136,6 +137,12 @@ func (r *hookReader) document(raw json.RawMessage) {
 	}
 }
 
+// unshownHookKeys are shown otherwise, or have no say in what is run.
+var unshownHookKeys = []string{
+	"type", "command", "matcher", "name", "description", "timeout", "timeoutSec",
+	"async", "asyncRewake", "rewakeMessage", "rewakeSummary", "statusMessage",
+}
+
 // group reads a matcher with its handlers, or a bare handler.
 func (r *hookReader) group(event string, group json.RawMessage) {
 	fields := wire.Fields(group)
@@ -149,11 +156,13 @@ func (r *hookReader) group(event string, group json.RawMessage) {
 			continue
 		}
 		hook := Hook{Event: event, Matcher: fields.Text("matcher"), Runs: handler.Text("command")}
-		for _, harmless := range []string{"type", "command", "timeout", "timeoutSec", "async", "statusMessage", "matcher", "name", "description"} {
-			delete(handler, harmless)
+		for _, key := range unshownHookKeys {
+			delete(handler, key)
 		}
-		if hook.Runs == "" || len(handler) > 0 {
+		if hook.Runs == "" {
 			hook.Runs = canonical(raw)
+		} else if len(handler) > 0 {
+			hook.Runs += "  # with " + canonical(handler.JSON())
 		}
 		if !r.shown[hook] {
 			r.shown[hook], r.Handlers = true, append(r.Handlers, hook)

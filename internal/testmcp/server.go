@@ -6,7 +6,7 @@
 //	echo      returns its arguments, byte for byte, as structured content and as text
 //	inspect   returns the process's pid, args, cwd and env, and the request's headers
 //	odd       returns a large integer, an unknown field and an unknown content type
-//	fail      returns a tool error
+//	fail      returns a tool error, with $TOKEN in its text
 //	refuse    returns a JSON-RPC error with data, and $TOKEN in its message
 //	progress  reports progress three times
 //	hang      reports progress once, then waits to be cancelled
@@ -62,7 +62,7 @@ func NewServer(revisions ...string) *mcp.Server {
 	add("inspect", inspect)
 	add("odd", nil)
 	add("fail", func(context.Context, call) (result, error) {
-		failure := text("it did not work")
+		failure := text(strings.TrimSpace("it did not work " + os.Getenv("TOKEN")))
 		failure.IsError = true
 		return failure, nil
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -139,7 +138,7 @@ func (c *Client) do(ctx context.Context, r request) (json.RawMessage, error) {
 	}
 	r.patience = c.options.CallTimeout
 	result, err := s.complete(ctx, r)
-	return result, c.explain(err)
+	return c.secrets.maskFailure(result), c.explain(err)
 }
 
 // connect returns the running session, or opens one.
@@ -167,10 +166,10 @@ func (c *Client) connect(ctx context.Context) (*session, error) {
 
 	known := c.recall()
 	handshakeFirst := known.Handshake || c.server.Config.Transport == mcpconfig.SSE
-	s, err := c.open(ctx, handshakeFirst)
-	if _, exited := errors.AsType[*exitError](err); exited && !handshakeFirst {
+	s, broke, err := c.open(ctx, handshakeFirst)
+	if broke && !handshakeFirst {
 		// Some older servers exit on any first message but their handshake.
-		if s, err = c.open(ctx, true); err == nil {
+		if s, _, err = c.open(ctx, true); err == nil {
 			c.remember(func(m *memory) { m.Handshake = true })
 		}
 	}
@@ -195,17 +194,18 @@ func (c *Client) startContext(ctx context.Context) (context.Context, func()) {
 	return ctx, func() { stop(); cancel(nil); cancelTimeout() }
 }
 
-func (c *Client) open(ctx context.Context, handshakeFirst bool) (*session, error) {
+// open starts a session. Broke says that the connection ended during the greeting.
+func (c *Client) open(ctx context.Context, handshakeFirst bool) (s *session, broke bool, err error) {
 	conn, err := c.dial(ctx, &c.stderr, c.options.OnToolsChanged != nil || c.options.Elicit != nil)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	s := newSession(conn, c.options)
+	s = newSession(conn, c.options)
 	if err := s.greet(ctx, handshakeFirst); err != nil {
-		s.close()
-		return nil, err
+		defer s.close()
+		return nil, s.life.Err() != nil && ctx.Err() == nil, err
 	}
-	return s, nil
+	return s, false, nil
 }
 
 // dial starts or reaches the server. Listen asks for what it sends unprompted.

@@ -3,6 +3,7 @@ package host
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -107,6 +108,19 @@ func (r *redactor) maskError(refusal *jsonrpc.Error) *jsonrpc.Error {
 		safe.Data = wire.String(data)
 	}
 	return safe
+}
+
+// maskFailure masks a tool's result if it reports an error, which is likely to
+// be logged. Any other result is what the caller asked for, and stays as it is.
+func (r *redactor) maskFailure(result json.RawMessage) json.RawMessage {
+	if !bytes.Contains(result, []byte(`"isError"`)) {
+		return result
+	}
+	safe := r.mask(string(result))
+	if safe == string(result) || string(wire.Fields(result)["isError"]) != "true" || !json.Valid([]byte(safe)) {
+		return result
+	}
+	return json.RawMessage(safe)
 }
 
 // A tail keeps the end of a stream. It keeps far more than is shown, so that a

@@ -40,18 +40,15 @@ func (s *session) greet(ctx context.Context, handshakeFirst bool) error {
 
 	if !handshakeFirst {
 		go discover()
-		var silence <-chan time.Time
-		if _, overStdio := s.conn.(*process); overStdio {
-			silence = time.After(discoveryPatience)
-		}
 		select {
 		case found := <-discovery:
-			if !isRefusal(found.err) {
+			// Older servers turn it down in every way that one can think of.
+			if _, needsLogin := errors.AsType[*LoginError](found.err); found.err == nil || needsLogin || ctx.Err() != nil || s.life.Err() != nil {
 				s.info = found.info
 				return found.err
 			}
 			discovery <- found
-		case <-silence:
+		case <-time.After(discoveryPatience):
 		}
 	}
 
@@ -65,7 +62,7 @@ func (s *session) greet(ctx context.Context, handshakeFirst bool) error {
 			if found.err == nil {
 				info, err = found.info, nil
 			}
-		case <-time.After(discoveryPatience):
+		case <-time.After(s.options.StartTimeout / 4):
 		}
 	}
 	s.info, s.ignoredDiscovery = info, !handshakeFirst && !info.stateless() && len(discovery) == 0

@@ -103,9 +103,14 @@ func (h *Host) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 		if !mayName(call.Tool, client.server.ID()) {
 			continue
 		}
-		tools, err := client.KnownTools(ctx)
-		failures = append(failures, err)
-		if i := slices.IndexFunc(tools, func(t Tool) bool { return t.FullName() == call.Tool }); i >= 0 {
+		named := func(t Tool) bool { return t.FullName() == call.Tool }
+		tools, _ := client.RememberedTools()
+		if !slices.ContainsFunc(tools, named) {
+			var err error
+			tools, err = client.Tools(ctx)
+			failures = append(failures, err)
+		}
+		if i := slices.IndexFunc(tools, named); i >= 0 {
 			call.Tool = tools[i].Name
 			return client.Call(ctx, call)
 		}

@@ -24,6 +24,9 @@ type memory struct {
 	Handshake bool `json:"handshake,omitempty"`
 	// Tools is nil until they have been listed.
 	Tools []json.RawMessage `json:"tools"`
+
+	// offered is Tools, parsed and filtered.
+	offered []Tool
 }
 
 func (c *Client) memoryFile() string {
@@ -50,6 +53,7 @@ func (c *Client) loadMemory() *memory {
 	if c.options.CacheDir == "" || jsondoc.ReadStored(c.memoryFile(), memoryVersion, c.memory, "") != nil || c.memory.Stamp != stamp {
 		c.memory = &memory{Format: jsondoc.Format{Version: memoryVersion}, Stamp: stamp}
 	}
+	c.memory.offered = c.offered(c.memory.Tools)
 	return c.memory
 }
 

@@ -3,6 +3,7 @@ package host_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -70,6 +71,33 @@ func TestRemoteFailuresAreNamed(t *testing.T) {
 		if _, err := open(t, server, host.Options{}).Connect(t.Context()); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("want %q, got %v", want, err)
 		}
+	}
+}
+
+func TestOlderServersTurnDiscoveryDownInManyWays(t *testing.T) {
+	t.Parallel()
+	for name, turnDown := range map[string]http.HandlerFunc{
+		"accepted": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) },
+		"failure":  func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) },
+		"hang-up":  func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"silence":  func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body); <-r.Context().Done() },
+		"no id": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"no"}}`)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rest := testmcp.Handler()
+			base := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.Header.Get("Mcp-Method") == "server/discover" {
+					turnDown(w, r)
+				} else {
+					rest.ServeHTTP(w, r)
+				}
+			}))
+			call(t, open(t, remote(mcpconfig.StreamableHTTP, base+"/mcp"), host.Options{}), "echo")
+		})
 	}
 }
 

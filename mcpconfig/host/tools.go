@@ -78,8 +78,8 @@ func (c *Client) Tools(ctx context.Context) ([]Tool, error) {
 // RememberedTools returns the tools as they were last listed, by this process
 // or another, for this configuration of this copy of the plugin.
 func (c *Client) RememberedTools() ([]Tool, bool) {
-	definitions := c.recall().Tools
-	return c.offered(definitions), definitions != nil
+	known := c.recall()
+	return slices.Clone(known.offered), known.Tools != nil
 }
 
 // KnownTools returns the remembered tools, and asks the server only without them.
@@ -138,7 +138,7 @@ func (c *Client) list(ctx context.Context, s *session) ([]json.RawMessage, error
 	changed := false
 	c.remember(func(m *memory) {
 		changed = m.Tools != nil && !slices.EqualFunc(m.Tools, definitions, sameJSON)
-		m.Tools = definitions
+		m.Tools, m.offered = definitions, c.offered(definitions)
 	})
 	if changed && c.options.OnToolsChanged != nil {
 		go c.options.OnToolsChanged(c.server.ID())
