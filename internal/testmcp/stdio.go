@@ -22,6 +22,7 @@ import (
 //	noisy        prints banners and logs on stdout
 //	deaf         ignores server/discover
 //	touchy       exits on server/discover
+//	slow         takes over a second to start
 //	mute         never answers
 //	broken       exits at once, with $TOKEN on stderr
 //	flood        prints one endless line
@@ -53,6 +54,8 @@ func serveStdio() (err error) {
 			out = noisyWriter{}
 		case "deaf", "touchy":
 			in = withoutDiscovery(name == "touchy")
+		case "slow":
+			time.Sleep(1200 * time.Millisecond)
 		case "mute":
 			fmt.Fprintln(os.Stderr, "waiting for the database")
 			out = io.Discard

@@ -130,6 +130,21 @@ func TestCallTimesOutAndTheServerLivesOn(t *testing.T) {
 	}
 }
 
+// A slow server finds both greetings waiting for it.
+func TestSlowServers(t *testing.T) {
+	t.Parallel()
+	var group sync.WaitGroup
+	for _, revisions := range []string{"all", "revision=2026-07-28", "revision=2025-06-18"} {
+		client := open(t, stdio(t, "slow", revisions), host.Options{})
+		group.Go(func() {
+			if _, err := client.Call(t.Context(), host.Call{Tool: "echo"}); err != nil {
+				t.Errorf("%s: %v", revisions, err)
+			}
+		})
+	}
+	group.Wait()
+}
+
 func TestOlderServersAreRemembered(t *testing.T) {
 	t.Parallel()
 	for manner, firstStarts := range map[string]int{"deaf": 1, "touchy": 2} {
