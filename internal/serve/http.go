@@ -1,10 +1,12 @@
 package serve
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
@@ -18,6 +20,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/wire"
 )
 
 // Endpoint is the path that speaks MCP. So does "/".
@@ -60,7 +63,10 @@ func (s *Server) ServeOn(ctx context.Context, listener net.Listener, access Acce
 			}
 			decodeName(r.Header)
 			w.Header().Set("X-Accel-Buffering", "no")
-			protocol.ServeHTTP(w, r.WithContext(context.WithValue(request, hangUpKey{}, request)))
+			over := &exchange{life: request}
+			r = r.WithContext(context.WithValue(request, exchangeKey{}, over))
+			r.Body = io.NopCloser(io.TeeReader(r.Body, &over.body))
+			protocol.ServeHTTP(w, r)
 		}),
 	}
 	failed := make(chan error, 1)
@@ -76,17 +82,28 @@ func (s *Server) ServeOn(ctx context.Context, listener net.Listener, access Acce
 	return server.Close()
 }
 
-type hangUpKey struct{}
+// An exchange is what a tool call needs of its HTTP request, which the SDK hides.
+type exchange struct {
+	life context.Context
+	// body is whole by the time that the SDK has a message.
+	body bytes.Buffer
+}
 
-// untilHungUp ends a call's context when its HTTP request ends. With no session,
-// that is the only way in which a client of any revision can cancel.
-func untilHungUp(ctx context.Context) (context.Context, func()) {
-	request, overHTTP := ctx.Value(hangUpKey{}).(context.Context)
-	if !overHTTP {
-		return ctx, func() {}
+type exchangeKey struct{}
+
+// adopt gives a call its _meta as it was sent, and a context that ends with the
+// request. With no session, hanging up is the only way in which a client can cancel.
+func (e *exchange) adopt(ctx context.Context, c *call) (_ context.Context, release func()) {
+	var sent struct {
+		Params struct {
+			Meta wire.Object `json:"_meta"`
+		} `json:"params"`
+	}
+	if len(c.Meta) > 0 && json.Unmarshal(e.body.Bytes(), &sent) == nil { // A batch keeps the SDK's reading.
+		c.Meta = sent.Params.Meta
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(request, cancel)
+	stop := context.AfterFunc(e.life, cancel)
 	return ctx, func() { stop(); cancel() }
 }
 

@@ -132,8 +132,11 @@ type call struct {
 // callTyped takes a call that came through the SDK.
 func (s *Server) callTyped(ctx context.Context, r *mcp.CallToolRequest) (mcp.Result, error) {
 	c := call{Name: r.Params.Name, Arguments: r.Params.Arguments, Meta: wire.Fields(encode(r.Params.Meta))}
-	ctx, release := untilHungUp(ctx)
-	defer release()
+	if over, ok := ctx.Value(exchangeKey{}).(*exchange); ok {
+		var release func()
+		ctx, release = over.adopt(ctx, &c)
+		defer release()
+	}
 	result, failure := s.callTool(ctx, c, func(params json.RawMessage) {
 		// A client that has gone has no use for progress.
 		_, _ = s.send(ctx, methodProgress, &mcp.ServerRequest[*rawParams]{Session: r.Session, Params: &rawParams{json: params}})
