@@ -120,7 +120,7 @@ func (c *Conversation) Continue(text string) Turn {
 
 func (c *Conversation) begin(inherited []choice) Turn {
 	var turn Turn
-	chosen := append(inherited, c.preactivated...)
+	chosen := slices.Concat(inherited, c.preactivated)
 	c.active, c.preactivated = nil, nil
 	for _, one := range chosen {
 		if activation, err := c.prepare(one, User); err == nil && !c.isActive(one.id) {

@@ -81,15 +81,17 @@ func (s *Snapshot) segment(scan *scan, wanted map[string]int) *search.Segment {
 		return old
 	}
 
-	// Larger batches would stem fewer words twice, and take more memory.
+	// Batches bound the memory of lists that are still growing.
 	batches := slices.Collect(slices.Chunk(missing, 1000))
-	parts := make([]*search.Segment, len(batches))
-	parallel.Limited(min(runtime.GOMAXPROCS(0), 4), len(batches), func(i int) {
+	parts, workers := make([]*search.Segment, len(batches)), min(runtime.GOMAXPROCS(0), 4)
+	parallel.Each(workers, func(worker int) {
 		var builder search.Builder
-		for _, skill := range batches[i] {
-			builder.Add(skill.document())
+		for i := worker; i < len(batches); i += workers {
+			for _, skill := range batches[i] {
+				builder.Add(skill.document())
+			}
+			parts[i] = builder.Segment()
 		}
-		parts[i] = builder.Segment()
 	})
 	merged := search.Merge(append(parts, old), func(part int, key string) bool {
 		_, ok := wanted[key]

@@ -60,6 +60,14 @@ func (s *Skill) Enabled() bool { return s.Offered() || s.State == Shadowed }
 // should be given it.
 func (s *Skill) Offered() bool { return s.State == Active || s.State == Ambiguous }
 
+// Marker returns the path of the SKILL.md.disabled that switches the skill off, or "".
+func (s *Skill) Marker() string {
+	if !s.source.Off {
+		return ""
+	}
+	return child(s.Dir, disabledFile)
+}
+
 // Ref returns the shortest text that resolves to the skill.
 func (s *Skill) Ref() string {
 	if s.State == Active && !strings.Contains(s.Name, ":") {

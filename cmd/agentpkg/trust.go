@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/app"
+	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/ui"
 	"github.com/agentpkg/agentpkg/registry"
 )
@@ -49,6 +51,27 @@ func (c *cli) trust(cmd *cobra.Command, trusted bool) error {
 		c.ui.Out.Linef(" %s %s", mark, name)
 	}
 	return nil
+}
+
+// offerTrust follows an install into a project. On a terminal it offers to trust
+// the project, and elsewhere it says that what was installed is held back.
+func (c *cli) offerTrust(cmd *cobra.Command, r report) error {
+	if r.scope != paths.Project || r.dryRun || !slices.ContainsFunc(r.results, func(r install.Result) bool { return r.Err == nil }) {
+		return nil
+	}
+	snapshot, _ := c.app.Registry("") // A damaged state file trusts nothing, and SetTrust names it.
+	content := app.InProject(snapshot)
+	if !content.HeldBack || !c.ui.Interactive() {
+		c.noteHeldBack(snapshot)
+		return nil
+	}
+	c.ui.Warnf("%s", content.Notice(c.app.Paths.Project))
+	agreed, err := c.ui.Confirm(cmd.Context(), "Trust this project, and load them?")
+	if agreed {
+		return c.app.SetTrust(cmd.Context(), true)
+	}
+	c.ui.Hintf("run `agentpkg trust` when you do")
+	return err
 }
 
 // noteHeldBack says what of the project is missing from a command's result.

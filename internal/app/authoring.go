@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,16 +18,33 @@ import (
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/manifest/skill"
 	"github.com/agentpkg/agentpkg/registry"
+	"github.com/agentpkg/agentpkg/schemas"
 )
 
 // Author returns what changes skills for an agent: new ones go to my-skills, and
 // deleted ones to the backup folder. Make one for each change.
 func (a *App) Author(ctx context.Context, agent string) (registry.Author, error) {
-	if err := a.Seed(ctx); err != nil {
+	if err := a.prepareMySkills(ctx); err != nil {
 		return registry.Author{}, err
 	}
 	snapshot, err := a.Registry(agent)
 	return registry.Author{Snapshot: snapshot, Dir: a.mySkillsDir(), BackupDir: a.Paths.Backup()}, err
+}
+
+// prepareMySkills makes sure that a skill written to my-skills will load.
+func (a *App) prepareMySkills(ctx context.Context) error {
+	if err := a.Seed(ctx); err != nil {
+		return err
+	}
+	name := filepath.Join(a.userPackage(builtins.MySkills), manifest.File)
+	data, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return disk.WriteFile(name, builtins.MySkillsManifest(), 0o644) // The folder was made by hand.
+	}
+	if _, found := manifest.Parse(data); err == nil && schemas.HasErrors(found) {
+		return fault.WithHint(fmt.Errorf("`%s` is not valid, so no skill beside it would load", name), "run `agentpkg doctor` for the fix")
+	}
+	return err
 }
 
 func (a *App) mySkillsDir() string {
@@ -149,7 +167,7 @@ func alreadyExists(dir string) error {
 // placeSkill puts a skill in my-skills. It is staged outside the skills folder,
 // where no reader looks.
 func (a *App) placeSkill(ctx context.Context, name string, replace bool, fill func(dir string) error) (Created, error) {
-	if err := a.Seed(ctx); err != nil {
+	if err := a.prepareMySkills(ctx); err != nil {
 		return Created{}, err
 	}
 	created, err := a.place(filepath.Join(a.mySkillsDir(), name), a.userPackage(builtins.MySkills), replace, fill)

@@ -54,9 +54,9 @@ func (c *checkup) checkLockfile(context.Context) {
 
 func (c *checkup) checkPlugins(context.Context) {
 	loaded := c.snapshot.Plugins()
-	c.Health.Plugins = make([]PluginHealth, len(loaded))
+	c.Plugins = make([]PluginHealth, len(loaded))
 	unreadable := make([]error, len(loaded))
-	parallel.Each(len(loaded), func(i int) { c.Health.Plugins[i], unreadable[i] = examine(loaded[i]) })
+	parallel.Each(len(loaded), func(i int) { c.Plugins[i], unreadable[i] = examine(loaded[i]) })
 	for i, p := range loaded {
 		if p.HeldBack() {
 			continue // Until it is trusted, none of its faults is the user's.
@@ -68,7 +68,7 @@ func (c *checkup) checkPlugins(context.Context) {
 		if p.ReplacedBy != nil {
 			c.report(schemas.Info, CodePluginReplaced, p.Dir, "to use both, install one again with `--as NAME`", "is replaced here by `%s`", p.ReplacedBy.Dir)
 		}
-		if edits := c.Health.Plugins[i].Edits; edits != nil {
+		if edits := c.Plugins[i].Edits; edits != nil {
 			c.reportEdits(p, edits)
 		}
 	}

@@ -70,6 +70,8 @@ func skillToSwitch(snapshot *registry.Snapshot, target string, value state.Switc
 	switch {
 	case errors.Is(err, registry.ErrNotFound) && !strings.Contains(target, ":"):
 		return nil, nothingToSwitch(snapshot, target, fault.Hint(err))
+	case err == nil && value != state.Off && skill.Marker() != "":
+		return nil, fault.WithHint(fmt.Errorf("`%s` is switched off by `%s`", skill.ID, skill.Marker()), "rename that file to `SKILL.md`, or delete it if there is one already")
 	case err == nil && value == state.Always && skill.UserOnly:
 		return nil, fault.WithHint(fmt.Errorf("`%s` is hidden from the model, so it cannot be pinned", skill.ID), "remove `disable-model-invocation` from its SKILL.md")
 	}

@@ -12,7 +12,7 @@ func TestPackagesAreStrictlyValid(t *testing.T) {
 	builtins := manifest.Load(FS())
 	mine := manifest.Load(fstest.MapFS{manifest.File: {Data: MySkillsManifest()}})
 	for name, p := range map[string]*manifest.Package{Name: builtins, MySkills: mine} {
-		if found := append(p.Diagnostics, p.StrictDiagnostics()...); p.Manifest.Name != name || len(found) > 0 {
+		if found := slices.Concat(p.Diagnostics, p.StrictDiagnostics()); p.Manifest.Name != name || len(found) > 0 {
 			t.Errorf("%s loads as %q with %v", name, p.Manifest.Name, found)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/gob"
-	"maps"
 	"slices"
 	"sort"
 	"strings"
@@ -88,7 +87,10 @@ func (c *cursor) next() bool {
 	if len(c.rest) == 0 {
 		return false
 	}
-	distance, n := binary.Uvarint(c.rest)
+	distance, n := uint64(c.rest[0]), 1
+	if distance >= 0x80 {
+		distance, n = binary.Uvarint(c.rest)
+	}
 	c.doc, c.field, c.count = c.doc+int(distance), Field(c.rest[n]&(1<<fieldBits-1)), c.rest[n]>>fieldBits
 	c.rest = c.rest[n+1:]
 	return true
@@ -173,17 +175,23 @@ func (b *Builder) listsOf(word string) wordLists {
 	return lists
 }
 
-// Segment returns the index of the documents added.
+// Segment returns the index of the documents added, and starts another. A builder
+// gets faster as it goes on, since it remembers the words that it has met.
 func (b *Builder) Segment() *Segment {
-	s, size := b.segment, 0
-	for _, list := range b.lists {
-		size += len(list.encoded)
+	s, size, used := b.segment, 0, []string{}
+	for term, list := range b.lists {
+		if len(list.encoded) > 0 {
+			size, used = size+len(list.encoded), append(used, term)
+		}
 	}
-	s.postings = make([]byte, 0, size)
+	slices.Sort(used)
+	b.segment, s.postings = Segment{}, make([]byte, 0, size)
 	var terms strings.Builder
-	for _, term := range slices.Sorted(maps.Keys(b.lists)) {
-		s.postings = append(s.postings, b.lists[term].encoded...)
+	for _, term := range used {
+		list := b.lists[term]
+		s.postings = append(s.postings, list.encoded...)
 		s.endTerm(&terms, term)
+		*list = postingList{encoded: list.encoded[:0]}
 	}
 	return &s
 }
@@ -213,12 +221,7 @@ func Merge(segments []*Segment, keep func(segment int, key string) bool) *Segmen
 	merged.postings = make([]byte, 0, size+size/16)
 	var terms strings.Builder
 	for next := make([]int, len(segments)); ; {
-		least := ""
-		for i, s := range segments {
-			if next[i] < len(s.TermEnds) && (least == "" || s.term(next[i]) < least) {
-				least = s.term(next[i])
-			}
-		}
+		least := leastTerm(segments, next)
 		if least == "" {
 			return merged
 		}
@@ -238,6 +241,16 @@ func Merge(segments []*Segment, keep func(segment int, key string) bool) *Segmen
 			merged.endTerm(&terms, least)
 		}
 	}
+}
+
+// leastTerm returns the first of the segments' next terms, or "" when none is left.
+func leastTerm(segments []*Segment, next []int) (least string) {
+	for i, s := range segments {
+		if next[i] < len(s.TermEnds) && (least == "" || s.term(next[i]) < least) {
+			least = s.term(next[i])
+		}
+	}
+	return least
 }
 
 // Marshal returns the segment's stored form, in parts that go end to end.
