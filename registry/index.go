@@ -81,17 +81,15 @@ func (s *Snapshot) segment(scan *scan, wanted map[string]int) *search.Segment {
 		return old
 	}
 
-	// Batches bound the memory of lists that are still growing.
+	// Larger batches would stem fewer words twice, and take more memory.
 	batches := slices.Collect(slices.Chunk(missing, 1000))
-	parts, workers := make([]*search.Segment, len(batches)), min(runtime.GOMAXPROCS(0), 4)
-	parallel.Each(workers, func(worker int) {
+	parts := make([]*search.Segment, len(batches))
+	parallel.Limited(min(runtime.GOMAXPROCS(0), 2), len(batches), func(i int) {
 		var builder search.Builder
-		for i := worker; i < len(batches); i += workers {
-			for _, skill := range batches[i] {
-				builder.Add(skill.document())
-			}
-			parts[i] = builder.Segment()
+		for _, skill := range batches[i] {
+			builder.Add(skill.document())
 		}
+		parts[i] = builder.Segment()
 	})
 	merged := search.Merge(append(parts, old), func(part int, key string) bool {
 		_, ok := wanted[key]

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/gob"
+	"maps"
 	"slices"
 	"sort"
 	"strings"
@@ -175,23 +176,19 @@ func (b *Builder) listsOf(word string) wordLists {
 	return lists
 }
 
-// Segment returns the index of the documents added, and starts another. A builder
-// gets faster as it goes on, since it remembers the words that it has met.
+// Segment returns the index of the documents added.
 func (b *Builder) Segment() *Segment {
-	s, size, used := b.segment, 0, []string{}
-	for term, list := range b.lists {
-		if len(list.encoded) > 0 {
-			size, used = size+len(list.encoded), append(used, term)
-		}
+	s, size := b.segment, 0
+	for _, list := range b.lists {
+		size += len(list.encoded)
 	}
-	slices.Sort(used)
-	b.segment, s.postings = Segment{}, make([]byte, 0, size)
+	s.postings = make([]byte, 0, size)
 	var terms strings.Builder
-	for _, term := range used {
-		list := b.lists[term]
-		s.postings = append(s.postings, list.encoded...)
-		s.endTerm(&terms, term)
-		*list = postingList{encoded: list.encoded[:0]}
+	for _, term := range slices.Sorted(maps.Keys(b.lists)) {
+		if list := b.lists[term]; len(list.encoded) > 0 {
+			s.postings = append(s.postings, list.encoded...)
+			s.endTerm(&terms, term)
+		}
 	}
 	return &s
 }
