@@ -212,15 +212,20 @@ func printRunnables(out *ui.Stream, lead string, r app.Runnables) {
 	}
 	out.Linef("%s %s of `%s`", lead, text.Count(len(r.Hooks.Handlers), "hook"), ui.Bold(r.Plugin))
 	for _, hook := range r.Hooks.Handlers {
-		out.Linef("  %s %s", ui.Dim(strings.TrimSpace(hook.Event+" "+hook.Matcher)+":"), hook.Runs)
+		out.Linef("  %s %s", ui.Dim(strings.TrimSpace(hook.Event+" "+hook.Matcher)+":"), withBreaksShown(hook.Runs))
 	}
+}
+
+// withBreaksShown keeps a second command from reading as the first one's arguments.
+func withBreaksShown(command string) string {
+	return strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(command)
 }
 
 func printServerConfig(out *ui.Stream, server *app.Server) {
 	config := server.Config
 	line := func(label, value string) {
 		if value != "" {
-			out.Linef("  %s %s", ui.Dim(label+strings.Repeat(" ", 8-len(label))), value)
+			out.Linef("  %s %s", ui.Dim(label+strings.Repeat(" ", 8-len(label))), withBreaksShown(value))
 		}
 	}
 	if server.Transport == mcpconfig.Stdio {

@@ -73,6 +73,11 @@ func (c *cli) allServers(agent string) ([]*app.Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, plugin := range snapshot.Plugins() {
+		if err := app.ServersFault(plugin); err != nil && plugin.Active() {
+			c.ui.Warnf("%s", err)
+		}
+	}
 	return c.app.Servers(snapshot, agent)
 }
 

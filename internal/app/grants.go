@@ -1,18 +1,15 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"sync"
 
 	"github.com/agentpkg/agentpkg/install"
-	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/secrets"
 	"github.com/agentpkg/agentpkg/internal/state"
@@ -129,6 +126,9 @@ func (a *App) FindRunnables(scope paths.Scope, ref string) (Runnables, error) {
 	if servers := target.grants.Servers(target.plugin); found.Empty() && len(servers) > 0 {
 		return found, servers[0].Err()
 	}
+	if found.Empty() {
+		return found, ServersFault(target.plugin)
+	}
 	return found, nil
 }
 
@@ -176,33 +176,4 @@ func (a *App) SetApproved(ctx context.Context, all []Runnables, approved bool) e
 		}
 		return nil
 	})
-}
-
-// findPlugin returns the plugin of a name in a scope or, for scope "", the one in
-// use. Its skills are not read.
-func (a *App) findPlugin(agent string, scope paths.Scope, name string) (*registry.Plugin, error) {
-	config, err := a.RegistryConfig(agent)
-	if err != nil {
-		return nil, err
-	}
-	// An empty name would mean every plugin.
-	config.OnlyPlugin, config.OnlyServers = cmp.Or(name, "."), true
-	snapshot := registry.Load(config)
-	if plugin := snapshot.Plugin(name); plugin != nil && scope == "" {
-		return plugin, nil
-	}
-	for _, plugin := range snapshot.Plugins() {
-		if plugin.Name == name && (scope == "" || plugin.Root.Scope == string(scope)) {
-			return plugin, nil
-		}
-	}
-	snapshot, _ = a.PluginRegistry(agent, "") // The state was read just now.
-	var names []string
-	for _, plugin := range snapshot.Plugins() {
-		names = append(names, plugin.Name)
-	}
-	if slices.Contains(names, name) {
-		return nil, fault.WithHint(fmt.Errorf("`%s` is not installed in the %s scope", name, scope), "run `agentpkg list` to see where it is")
-	}
-	return nil, install.NotInstalled(name, names)
 }

@@ -98,7 +98,7 @@ func (r *hookReader) file(name string) {
 	name = path.Clean(name)
 	if document, ok := r.read(name); ok && !slices.Contains(r.Files, name) {
 		r.Files = append(r.Files, name)
-		if !json.Valid(document) {
+		if len(document) > 0 && !json.Valid(document) {
 			// A more lenient client may yet run it.
 			r.documents[string(document)] = true
 			r.Handlers = append(r.Handlers, Hook{Event: "unknown", Runs: "whatever is in " + name + ", which is not valid JSON"})

@@ -13,6 +13,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/state"
 	"github.com/agentpkg/agentpkg/internal/text"
+	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/mcpconfig"
 	"github.com/agentpkg/agentpkg/mcpconfig/host"
 	"github.com/agentpkg/agentpkg/registry"
@@ -112,6 +113,18 @@ func (g *Grants) Servers(plugin *registry.Plugin) []*Server {
 	}
 	slices.SortFunc(servers, func(a, b *Server) int { return cmp.Compare(a.Key, b.Key) })
 	return servers
+}
+
+// ServersFault returns the fault in a whole file that has left a plugin with no
+// servers, or nil.
+func ServersFault(plugin *registry.Plugin) error {
+	for _, d := range plugin.Diagnostics {
+		if d.Severity == schemas.Error && len(plugin.MCP.Servers)+len(plugin.MCP.Skipped) == 0 &&
+			(d.Path == mcpconfig.File || d.Path == mcpconfig.ExtensionFile || plugin.Status == manifest.Failed) {
+			return fault.WithHint(fmt.Errorf("the servers of `%s` cannot be loaded: %s", plugin.Name, d), "%s", d.Hint)
+		}
+	}
+	return nil
 }
 
 func whySkipped(plugin *registry.Plugin, key string) error {
@@ -251,51 +264,4 @@ func (s *Server) RunArguments() []string {
 		arguments = append(arguments, "--user")
 	}
 	return append(arguments, s.Name())
-}
-
-// A target is a plugin, and perhaps one of its servers.
-type target struct {
-	grants *Grants
-	plugin *registry.Plugin
-	server *Server
-}
-
-func (a *App) findTarget(agent string, scope paths.Scope, ref string) (t target, err error) {
-	name, key, namesServer := strings.Cut(ref, "/")
-	if t.plugin, err = a.findPlugin(agent, scope, name); err != nil {
-		return t, err
-	}
-	if t.grants, err = a.Grants(agent); err != nil || !namesServer {
-		return t, err
-	}
-	var names []string
-	for _, server := range t.grants.Servers(t.plugin) {
-		if names = append(names, server.Name()); server.Key == key {
-			t.server = server
-			return t, nil
-		}
-	}
-	hint := "run `" + command("show", name) + "` to see what it has"
-	if len(names) > 0 {
-		hint = text.DidYouMean(ref, names, "it has "+text.Literals(names, "and"))
-	}
-	return t, fault.WithHint(fmt.Errorf("`%s` has no server `%s`", name, key), "%s", hint)
-}
-
-// FindServer returns the server "plugin/key", or the only server of "plugin".
-// Scope "" means the plugin of that name that is in use.
-func (a *App) FindServer(agent string, scope paths.Scope, ref string) (*Server, error) {
-	t, err := a.findTarget(agent, scope, ref)
-	if err != nil || t.server != nil {
-		return t.server, err
-	}
-	servers := t.grants.Servers(t.plugin)
-	if len(servers) == 1 {
-		return servers[0], nil
-	}
-	err, hint := fmt.Errorf("`%s` has %s", ref, text.Count(len(servers), "server")), "run `agentpkg mcp list` to see the servers"
-	if len(servers) > 0 {
-		hint = "name one, such as `" + servers[0].Name() + "`"
-	}
-	return nil, fault.WithHint(err, "%s", hint)
 }

@@ -134,6 +134,8 @@ func (a *App) FindSettable(scope paths.Scope, ref string) (*Settable, error) {
 	}
 	s := &Settable{Name: ref, app: a, servers: []*Server{t.server}}
 	switch {
+	case ServersFault(t.plugin) != nil:
+		return nil, ServersFault(t.plugin)
 	case t.server == nil:
 		s.servers, s.variables = t.grants.Servers(t.plugin), slices.Clone(t.plugin.MCP.Variables)
 	case t.server.State == ServerInvalid:

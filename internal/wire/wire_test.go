@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -23,7 +24,7 @@ func TestReaderKeepsMessagesAndDropsNoise(t *testing.T) {
 			t.Fatalf("got %s, %v; want %s", message.Line(), err, want)
 		}
 	}
-	if _, err := reader.Read(); err != io.EOF {
+	if _, err := reader.Read(); !errors.Is(err, io.EOF) {
 		t.Errorf("at the end: %v", err)
 	}
 }

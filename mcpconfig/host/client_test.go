@@ -151,7 +151,7 @@ func TestOlderServersAreRemembered(t *testing.T) {
 		t.Run(manner, func(t *testing.T) {
 			t.Parallel()
 			log := filepath.Join(t.TempDir(), "starts")
-			server, options := stdio(t, manner, "starts="+log), host.Options{CacheDir: t.TempDir()}
+			server, options := stdio(t, "starts="+log, manner), host.Options{CacheDir: t.TempDir()}
 			for range 2 {
 				if info, err := open(t, server, options).Connect(t.Context()); err != nil || info.Revision != "2025-11-25" {
 					t.Fatalf("connected to %+v, %v", info, err)

@@ -21,8 +21,14 @@ const statelessRevision = "2026-07-28"
 var handshakeRevisions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
 // discoveryPatience is how long a server may stay silent on server/discover
-// before it is offered the handshake too. Older ones may never answer.
-const discoveryPatience = time.Second
+// before it is offered the handshake too. An older process may never answer,
+// while silence over HTTP nearly always means a busy server.
+func (s *session) discoveryPatience() time.Duration {
+	if _, overHTTP := s.conn.(*remote); overHTTP {
+		return s.options.StartTimeout / 2
+	}
+	return min(time.Second, s.options.StartTimeout/2)
+}
 
 // greet finds the revision that the server speaks.
 func (s *session) greet(ctx context.Context, handshakeFirst bool) error {
@@ -48,7 +54,7 @@ func (s *session) greet(ctx context.Context, handshakeFirst bool) error {
 				return found.err
 			}
 			discovery <- found
-		case <-time.After(discoveryPatience):
+		case <-time.After(s.discoveryPatience()):
 		}
 	}
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/agentpkg/agentpkg/internal/testmcp"
 	"github.com/agentpkg/agentpkg/mcpconfig"
@@ -96,7 +97,7 @@ func TestOlderServersTurnDiscoveryDownInManyWays(t *testing.T) {
 					rest.ServeHTTP(w, r)
 				}
 			}))
-			call(t, open(t, remote(mcpconfig.StreamableHTTP, base+"/mcp"), host.Options{}), "echo")
+			call(t, open(t, remote(mcpconfig.StreamableHTTP, base+"/mcp"), host.Options{StartTimeout: 8 * time.Second}), "echo")
 		})
 	}
 }
