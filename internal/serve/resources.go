@@ -60,7 +60,9 @@ func notServed(what, uri string) *jsonrpc.Error {
 
 // listResources lists SKILL.md alone. Clients show this list to their models.
 func (v *view) listResources(cursor string) (mcp.Result, error) {
-	skills, next, err := v.page(cursor, pageSize, func(s *registry.Skill) bool { return s.Offered() && !s.UserOnly })
+	skills, next, err := v.page(cursor, pageSize, func(s *registry.Skill) bool {
+		return s.Offered() && !s.UserOnly && skill.CheckName(s.Name) == nil
+	})
 	result := &mcp.ListResourcesResult{Resources: []*mcp.Resource{}, NextCursor: next, Cacheable: uncached}
 	for _, s := range skills {
 		result.Resources = append(result.Resources, &mcp.Resource{URI: uriOf(s, skill.File), Name: s.Name, Description: s.Description, MIMEType: "text/markdown"})

@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agentpkg/agentpkg/internal/serve/servetest"
+	"github.com/agentpkg/agentpkg/internal/testenv"
+)
+
+const librarySize = 10_000
+
+// prose returns words that are as unevenly common as those of real text.
+func prose(random *rand.Rand, words int) string {
+	ranks := rand.NewZipf(random, 1.1, 8, 30_000)
+	var text strings.Builder
+	for range words {
+		text.WriteString("w" + strconv.FormatUint(ranks.Uint64()*7919+50_000, 36) + " ")
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// BenchmarkServe measures a server of 10,000 skills of 5 KB. Each time is a median,
+// and is compared with its yardstick in the same run.
+func BenchmarkServe(b *testing.B) {
+	u, random := newUser(b), rand.New(rand.NewPCG(1, 2))
+	library := filepath.Join(u.Home, ".agents", "skills")
+	files := map[string]string{}
+	for i := range librarySize {
+		name := fmt.Sprint("skill-", i)
+		files[name+"/SKILL.md"] = servetest.Skill(name, prose(random, 25), prose(random, 830))
+	}
+	testenv.WriteFiles(b, library, files)
+	serve := func(u user) process { return u.stdio(servetest.Handshake, "agentpkg", "serve") }
+	call := func(u user, p process, method, params string) string {
+		result, err := p.Call(method, params)
+		if err != nil || strings.Contains(string(result), `"isError":true`) {
+			u.t.Fatalf("%s: %s, %v", params, result, err)
+		}
+		return string(result)
+	}
+	use := func(u user, p process, tool, arguments string) {
+		call(u, p, "tools/call", `{"name":"`+tool+`","arguments":`+arguments+`}`)
+	}
+	run := func(name string, measure func(*testing.B, user)) {
+		b.Run(name, func(b *testing.B) { measure(b, user{u.For(b), b}) })
+	}
+
+	run("FirstList", func(b *testing.B, u user) {
+		var gh, cold, warm timings
+		size := 0
+		for b.Loop() {
+			gh.add(func() { u.Run("gh", "skill", "list", "--dir", library) })
+			u.check(os.RemoveAll(filepath.Join(u.Home, ".agentpkg", "cache", "registry")))
+			for _, times := range []*timings{&cold, &warm} {
+				var p process
+				times.add(func() {
+					p = serve(u)
+					size = strings.Index(call(u, p, "tools/list", "{}"), `"name":"demo_main__`)
+				})
+				p.stop()
+			}
+		}
+		b.ReportMetric(gh.median()/1000, "gh-ms")
+		b.ReportMetric(warm.median()/gh.median(), "warm/gh")
+		b.ReportMetric(cold.median()/gh.median(), "cold/gh")
+		b.ReportMetric(float64(size), "list-bytes")
+	})
+
+	run("Calls", func(b *testing.B, u user) {
+		p, direct := serve(u), u.stdio(servetest.Handshake, "testmcp")
+		use(u, p, "find_skills", `{"query":"build the index"}`)
+		use(u, p, "demo_main__echo", "{}")
+		var ping, find, load, proxied, unproxied timings
+		for b.Loop() {
+			query, name := `{"query":"`+prose(random, 5)+`"}`, fmt.Sprintf(`{"name":"skill-%d"}`, random.IntN(librarySize))
+			ping.add(func() { call(u, p, "ping", "{}") })
+			find.add(func() { use(u, p, "find_skills", query) })
+			load.add(func() { use(u, p, "load_skill", name) })
+			proxied.add(func() { use(u, p, "demo_main__echo", `{"n":1}`) })
+			unproxied.add(func() { use(u, direct, "echo", `{"n":1}`) })
+		}
+		b.ReportMetric(ping.median(), "ping-µs")
+		b.ReportMetric(find.median()/ping.median(), "find/ping")
+		b.ReportMetric(load.median()/ping.median(), "load/ping")
+		b.ReportMetric((proxied.median()-unproxied.median())/ping.median(), "proxy-adds/ping")
+		reportMemory(b, p)
+	})
+
+	run("Changes", func(b *testing.B, u user) {
+		p := serve(u)
+		var shown timings
+		for i := 0; b.Loop(); i++ {
+			use(u, p, "find_skills", `{"query":"edited"}`)
+			time.Sleep(time.Second)
+			shown.add(func() {
+				testenv.WriteFiles(b, library, map[string]string{"skill-0/SKILL.md": servetest.Skill("skill-0", fmt.Sprint("Edited ", i, time.Now().UnixNano()), "Body.")})
+				_, err := p.Await("notifications/tools/list_changed")
+				u.check(err)
+			})
+		}
+		b.ReportMetric(shown.median()/1000, "notice-ms")
+		time.Sleep(time.Second)
+		const idle = 5 * time.Second
+		before := processorTime(b, p)
+		time.Sleep(idle)
+		b.ReportMetric(100*float64(processorTime(b, p)-before)/float64(idle), "idle-cpu-%")
+		reportMemory(b, p)
+	})
+}
+
+// timings are in microseconds.
+type timings []float64
+
+func (t *timings) add(do func()) {
+	started := time.Now()
+	do()
+	*t = append(*t, float64(time.Since(started))/float64(time.Microsecond))
+}
+
+func (t *timings) median() float64 { return slices.Sorted(slices.Values(*t))[len(*t)/2] }
+
+// procFields returns the words that follow a marker in one of a process's files.
+func procFields(b *testing.B, p process, file, marker string) []string {
+	data, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.pid, file))
+	if err != nil {
+		b.Fatal(err)
+	}
+	_, rest, _ := strings.Cut(string(data), marker)
+	return strings.Fields(rest)
+}
+
+func reportMemory(b *testing.B, p process) {
+	kilobytes, _ := strconv.ParseFloat(procFields(b, p, "status", "VmHWM:")[0], 64)
+	b.ReportMetric(kilobytes*1024/1e6, "peak-MB")
+}
+
+func processorTime(b *testing.B, p process) (total time.Duration) {
+	for _, field := range procFields(b, p, "stat", ")")[11:13] {
+		ticks, _ := strconv.Atoi(field)
+		total += time.Duration(ticks) * 10 * time.Millisecond
+	}
+	return total
+}
