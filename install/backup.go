@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/agentpkg/agentpkg/internal/disk"
 )
@@ -39,11 +38,7 @@ func (t *transaction) backUp(name string) (string, error) {
 		return "", err
 	}
 	reached("copied")
-	stem := filepath.Join(t.BackupDir, name+time.Now().Format("-20060102-150405"))
-	backup := stem
-	for n := 2; exists(backup); n++ {
-		backup = fmt.Sprintf("%s-%d", stem, n)
-	}
+	backup := disk.BackupName(t.BackupDir, name)
 	if err := disk.Rename(partial, backup); err != nil {
 		return "", err
 	}

@@ -69,7 +69,7 @@ func isDropping(name string) bool {
 			return true
 		}
 	}
-	return path.Ext(name) == ".pyc"
+	return false
 }
 
 // unread is the state of an added file, which there is nothing to compare with.
@@ -92,6 +92,11 @@ func scan(dir string, base, next fileSet) (fileSet, error) {
 		name := filepath.ToSlash(file[len(dir)+1:])
 		switch {
 		case name == ReceiptFile || isDropping(name):
+		case path.Ext(name) == ".pyc" && base[strings.TrimSuffix(name, "c")] != "":
+			// Older Pythons compile beside the source.
+			if base[name] != "" {
+				local[name] = base[name]
+			}
 		case rootfs.IsLink(entry.Type()):
 			var target string
 			target, err = os.Readlink(file)
@@ -120,4 +125,31 @@ func stateOnDisk(name string) (fileState, error) {
 	}
 	read, err := pump(io.Discard, file, func(int) error { return nil })
 	return regularState(read.hash, info.Mode()&0o100 != 0), err
+}
+
+// An outline is a package's files and folders by what stat says of them: enough
+// to notice a save, and to put the user's folders back.
+type outline map[string]outlineEntry
+
+type outlineEntry struct {
+	mode           fs.FileMode
+	size, modified int64
+}
+
+func outlineOf(dir string) outline {
+	seen := outline{}
+	// What cannot be read is left out here, and reported by the scan.
+	_ = filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || file == dir {
+			return nil
+		}
+		name := filepath.ToSlash(file[len(dir)+1:])
+		if info, err := entry.Info(); err == nil && !isDropping(name) {
+			if seen[name] = (outlineEntry{mode: info.Mode()}); !info.IsDir() {
+				seen[name] = outlineEntry{info.Mode(), info.Size(), info.ModTime().UnixNano()}
+			}
+		}
+		return nil
+	})
+	return seen
 }

@@ -38,11 +38,11 @@ func (p *Plan) Export(ctx context.Context, destination string, overwrite bool) (
 	default:
 		return summary, nil, fault.WithHint(fmt.Errorf("`%s` already exists, and is not an empty folder", destination), "name a new folder, or remove that one")
 	}
-	if err := os.MkdirAll(filepath.Dir(destination), 0o755); err != nil {
-		return summary, nil, err
-	}
-	work, err := os.MkdirTemp(filepath.Dir(destination), workName)
-	if err != nil {
+	// The name is fixed, so that the next try clears what a crash left.
+	work := filepath.Join(filepath.Dir(destination), workName+"-"+filepath.Base(destination))
+	p.leaveOutDestination(destination)
+	p.leaveOutDestination(work)
+	if err := cmp.Or(disk.RemoveTree(work), os.MkdirAll(work, 0o755)); err != nil {
 		return summary, nil, err
 	}
 	defer func() { err = errors.Join(err, disk.RemoveTree(work)) }()

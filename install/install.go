@@ -79,6 +79,8 @@ func (t *transaction) stageOne(ctx context.Context, plan *Plan, c *change) {
 }
 
 func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
+	plan.leaveOutDestination(t.Dir)
+	plan.checkedOut = t.locked != nil && plan.receipt != nil && plan.receipt.Source.Local() && plan.receipt.Source.Pin == "" && plan.receipt.Remote.Kind == ""
 	installed := t.Path(plan.Name)
 	if !exists(installed) {
 		c.Outcome = Installed
@@ -89,6 +91,7 @@ func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
 		c.Outcome = Skipped
 		return nil
 	}
+	c.seen = outlineOf(installed)
 	old, err := readReceipt[receiptFile](installed)
 	if old == nil && !errors.Is(err, jsondoc.ErrNewer) && !isLink(installed) && plan.receipt != nil && plan.receipt.Embedded() {
 		// The program's own package can be mended without a receipt: whatever differs counts as an edit.
@@ -138,7 +141,7 @@ func (t *transaction) stageUpdate(ctx context.Context, plan *Plan, old *receiptF
 	if err != nil {
 		return err
 	}
-	m := mergeFiles(old.Files, local, next.files, t.Edits)
+	m := mergeFiles(old.Files, local, next.files, max(t.Edits, plan.edits))
 	c.Skills = changesBetween(old.Files.bySkill(), next.files.bySkill())
 	if c.Conflicts = m.conflicts; len(m.conflicts) > 0 {
 		c.Receipt = &old.Receipt
@@ -166,7 +169,10 @@ func (t *transaction) stageUpdate(ctx context.Context, plan *Plan, old *receiptF
 		return nil
 	}
 	c.files += len(m.kept)
-	return m.carry(installed, staged.dir, local, next.files)
+	if err := m.carry(installed, staged.dir, local, next.files); err != nil {
+		return err
+	}
+	return carryFolders(c.seen, staged.dir, old.Files, next.files)
 }
 
 // stageRepin records a new pin for the same files, so that the next check is quick.
@@ -235,7 +241,7 @@ func (t *transaction) issueReceipt(plan *Plan, rendered *rendering, c *change) e
 		return fault.WithHint(fmt.Errorf("its source files have the digest %s, but the lockfile says %s", rendered.digest, plan.digest),
 			"the source or the lockfile has been altered; if you trust the source as it is now, run `agentpkg update --project %s`", plan.Name)
 	}
-	c.Receipt = plan.receiptFor(rendered)
+	c.Receipt, c.checked = plan.receiptFor(rendered), true
 	if t.locked == nil {
 		return nil
 	}

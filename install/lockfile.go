@@ -56,15 +56,15 @@ type lockedSource struct {
 }
 
 // newLockEntry returns nil for a plugin that another machine could not restore:
-// one with no source, or with a source on this machine outside the project.
+// one with no source, or with a local one that a clone of the project would lack.
 func newLockEntry(receipt *Receipt, project string) *lockEntry {
 	spec := receipt.Source
 	if receipt.Embedded() {
 		return nil
 	}
 	if spec.Local() {
-		relative, err := withinProject(project, spec.Location)
-		if err != nil {
+		relative, err := pathWithin(project, spec.Location)
+		if err != nil || spec.Kind == source.Git {
 			return nil
 		}
 		spec.Location = strings.TrimSuffix("./"+filepath.ToSlash(relative), "/.")
@@ -92,19 +92,19 @@ func (l lockedSource) spec() source.Spec {
 
 var errOutsideProject = errors.New("its source is a path outside the project")
 
-// withinProject returns the path of name from the project, links resolved.
-func withinProject(project, name string) (string, error) {
-	project, err := rootfs.RealPath(project)
+// pathWithin returns the path of name from a folder that holds it, links resolved.
+func pathWithin(dir, name string) (string, error) {
+	dir, err := rootfs.RealPath(dir)
 	if err != nil {
 		return "", err
 	}
 	if name, err = rootfs.RealPath(name); err != nil {
 		return "", err
 	}
-	if !rootfs.Contains(project, name) {
+	if !rootfs.Contains(dir, name) {
 		return "", errOutsideProject
 	}
-	return filepath.Rel(project, name)
+	return filepath.Rel(dir, name)
 }
 
 // origin turns an entry that anyone may have written into one that is safe to fetch.
@@ -120,9 +120,10 @@ func (e lockEntry) origin(project string) (Origin, error) {
 		return origin, nil
 	}
 	location, err := filepath.FromSlash(e.Source), errOutsideProject
-	if filepath.IsLocal(location) {
+	// A local repository can keep its objects anywhere, so none counts as inside.
+	if filepath.IsLocal(location) && e.Kind != source.Git {
 		origin.Source.Location = filepath.Join(project, location)
-		_, err = withinProject(project, origin.Source.Location)
+		_, err = pathWithin(project, origin.Source.Location)
 	}
 	if errors.Is(err, errOutsideProject) {
 		err = fault.WithHint(fmt.Errorf("%w: `%s`", err, e.Source), "a lockfile may name only URLs and the project's own files; take the entry out")

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,17 +15,17 @@ import (
 // and whatever is discarded goes to the backup folder first.
 type Policy int
 
-// The policies.
+// The policies, from the one that changes least to the one that changes most.
 const (
 	// StopOnConflict keeps edits to files that upstream did not change, and leaves
 	// the plugin as it is when both sides changed one.
 	StopOnConflict Policy = iota
+	// KeepEdits lets every edited file win, and restores deleted ones.
+	KeepEdits
 	// TakeUpstream is StopOnConflict, except that upstream wins a conflict.
 	TakeUpstream
 	// Reset restores every file that upstream has.
 	Reset
-	// KeepEdits lets every edited file win, and restores deleted ones.
-	KeepEdits
 )
 
 // A merge is the verdict on each path that was changed locally.
@@ -61,18 +62,9 @@ func mergeFiles(base, local, next fileSet, policy Policy) merge {
 	}
 
 	// A path cannot be both the user's file and upstream's folder, or the reverse.
-	folders := map[string]bool{}
-	for name := range taken {
-		for dir := path.Dir(name); dir != "." && !folders[dir]; dir = path.Dir(dir) {
-			folders[dir] = true
-		}
-	}
+	folders := taken.folders()
 	for _, name := range keep {
-		clash := folders[name]
-		for dir := path.Dir(name); dir != "." && !clash; dir = path.Dir(dir) {
-			clash = taken[dir] != ""
-		}
-		if clash && local[name] != "" {
+		if local[name] != "" && (folders[name] || taken.blocks(path.Dir(name))) {
 			m.lose(name, policy)
 		} else {
 			m.kept = append(m.kept, name)
@@ -80,6 +72,22 @@ func mergeFiles(base, local, next fileSet, policy Policy) merge {
 	}
 	slices.Sort(m.conflicts)
 	return m
+}
+
+// folders returns every folder that holds one of the files.
+func (files fileSet) folders() map[string]bool {
+	folders := map[string]bool{}
+	for name := range files {
+		for dir := path.Dir(name); dir != "." && !folders[dir]; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	return folders
+}
+
+// blocks reports whether one of the files is at a folder's path, or on the way to it.
+func (files fileSet) blocks(dir string) bool {
+	return dir != "." && (files[dir] != "" || files.blocks(path.Dir(dir)))
 }
 
 func (m *merge) lose(name string, policy Policy) {
@@ -120,6 +128,24 @@ func (m merge) carry(installed, staged string, local, next fileSet) error {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// carryFolders gives a staged package the folders that the user made, even empty
+// ones, without which a .git is no repository, and keeps private folders private.
+func carryFolders(seen outline, staged string, base, next fileSet) error {
+	upstreams := base.folders()
+	// Children come first, since a parent may turn out to be read-only.
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(seen))) {
+		mode, dir := seen[name].mode, filepath.Join(staged, name)
+		if !mode.IsDir() || next.blocks(name) || upstreams[name] && (mode&0o077 != 0 || !exists(dir)) {
+			continue
+		}
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		_ = os.Chmod(dir, mode.Perm()) // Some file systems have no modes.
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/agentpkg/agentpkg/internal/testenv"
@@ -34,7 +35,8 @@ func TestLocalEditsAcrossAnUpdate(t *testing.T) {
 		"my folder, upstream's link":   {local: files{"a": "1", "b": "1", "c/d": "mine"}, next: files{"a": "1", "c": "-> a"}, outcome: Conflict},
 		"folder replaced by my link":   {base: files{"d/a": "1", "b": "1"}, local: files{"d": "-> /nowhere", "b": "1"}, next: files{"d/a": "1", "b": "2"}, want: files{"d": "-> /nowhere", "b": "2"}},
 		"link replaced by my folder":   {base: files{"d": "-> e", "e/a": "1"}, local: files{"d/a": "mine", "e/a": "1"}, next: files{"d": "-> e", "e/a": "2"}, want: files{"d/a": "mine", "e/a": "2"}},
-		"droppings":                    {base: files{"__pycache__/a.pyc": "1"}, local: files{"__pycache__/a.pyc": "new", ".DS_Store": "x"}, next: files{"__pycache__/a.pyc": "2"}, want: files{"__pycache__/a.pyc": "2"}},
+		"droppings":                    {local: files{"a": "1", "b": "1", "__pycache__/a.pyc": "x", ".DS_Store": "x"}, next: files{"a": "2", "__pycache__/a.pyc": "y"}, want: files{"a": "2"}},
+		"compiled beside the source":   {base: files{"a.py": "1"}, local: files{"a.py": "1", "a.pyc": "x", "tool.pyc": "mine"}, next: files{"a.py": "2"}, want: files{"a.py": "2", "tool.pyc": "mine"}},
 		"upstream taken":               {policy: TakeUpstream, local: files{"a": "mine", "b": "mine", "c": "mine"}, next: files{"a": "2", "b": "1"}, want: files{"a": "2", "b": "mine", "c": "mine"}, backup: true},
 		"upstream's folder taken":      {policy: TakeUpstream, local: files{"a": "1", "b": "1", "c": "mine"}, next: files{"c/d": "2"}, want: files{"c/d": "2"}, backup: true},
 		"reset":                        {policy: Reset, local: files{"a": "mine", "c": "mine"}, next: base, want: files{"a": "1", "b": "1", "c": "mine"}, backup: true},
@@ -89,6 +91,44 @@ func TestExecuteBitsAcrossAnUpdate(t *testing.T) {
 	for _, name := range []string{"theirs", "mine"} {
 		if info, err := os.Stat(filepath.Join(store.Path("p"), name)); err != nil || runtime.GOOS != "windows" && info.Mode()&0o100 == 0 {
 			t.Errorf("%s is not executable: %v", name, err)
+		}
+	}
+}
+
+func TestFoldersAcrossAnUpdate(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	store, upstream := &Store{Dir: filepath.Join(dir, "plugins")}, filepath.Join(dir, "upstream")
+	replaceFiles(t, upstream, plugin("p", files{"old/a": "1"}))
+	mustInstall(t, store, upstream)
+	private := filepath.Join(store.Path("p"), ".git", "refs")
+	if err := os.MkdirAll(private, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	replaceFiles(t, upstream, plugin("p", files{"new/a": "2"}))
+	mustInstall(t, store, upstream)
+	if info, err := os.Stat(private); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o700 {
+		t.Errorf("the user's empty, private folder is now %v, %v", info, err)
+	}
+	if exists(filepath.Join(store.Path("p"), "old")) {
+		t.Error("a folder that upstream removed is still there")
+	}
+}
+
+// It sets the package's hook, and so cannot run beside the others.
+func TestASaveDuringAWriteIsBackedUp(t *testing.T) {
+	t.Cleanup(func() { reached = func(string) {} })
+	for _, operation := range []string{"install", "update", "remove"} {
+		dir := editedProject(t)
+		reached = func(step string) {
+			if step == "synced" {
+				testenv.WriteFiles(t, projectStore(dir).Path("clash"), files{"late": "saved late"})
+			}
+		}
+		err := anyFailure(operations[operation](t.Context(), dir))
+		reached = func(string) {}
+		if err != nil || !slices.Contains(slices.Collect(maps.Values(testenv.ReadFiles(t, dir))), "saved late") {
+			t.Errorf("%s lost the save: %v", operation, err)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/install/source"
 	"github.com/agentpkg/agentpkg/internal/parallel"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/schemas"
 )
 
@@ -34,11 +35,22 @@ type Plan struct {
 	isUpdate bool
 	// fromLockfile says that it was made from a lockfile's entry.
 	fromLockfile bool
+	// edits is the least that becomes of local edits, whatever the batch's policy.
+	edits Policy
+	// folder is the source's path on disk, when it is a working folder.
+	folder string
+	// checkedOut says that a lockfile is to vouch for files that git checks out.
+	checkedOut bool
 }
 
 // continues reports whether the plan is a version of the installed plugin.
 func (p *Plan) continues(installed *Receipt) bool {
-	return p.isUpdate || p.receipt != nil && installed.samePlugin(p.receipt)
+	if p.receipt == nil {
+		return false
+	}
+	// The project that holds a locked folder may itself have moved.
+	moved := p.fromLockfile && installed.Locked && installed.Source.Local() && p.receipt.Source.Local() && installed.Entry == p.receipt.Entry
+	return p.isUpdate || moved || installed.samePlugin(p.receipt)
 }
 
 // A request is a candidate and the terms on which it is wanted.
@@ -102,26 +114,42 @@ func (p *Plan) convert(fsys fs.FS, r request, origin *Origin) (err error) {
 	}
 	p.fsys, p.Name = fsys, p.converted.Name
 	if origin != nil {
-		p.receipt = &Receipt{Origin: *origin, Root: r.Dir, Layout: p.converted.Layout, Holds: p.converted.Holds}
+		p.receipt = &Receipt{Name: p.Name, Origin: *origin, Root: r.Dir, Layout: p.converted.Layout, Holds: p.converted.Holds}
 	}
 	return nil
 }
 
-// tidyFolder deals with what only a working folder holds. It says which secrets
-// were left out, and drops our own files: a plugin that is installed into its
-// own project would otherwise contain itself, and change with every install.
+// tidyFolder deals with what only a working folder holds. It says what was left
+// out because git ignores it, and drops droppings and a project's own files.
 func (p *Plan) tidyFolder(tree *source.Tree, dir string) {
-	isOurs := func(name string) bool {
-		name = strings.TrimPrefix(name, dir+"/")
-		return name == "agentpkg.lock" || strings.HasPrefix(name, ".agentpkg/")
+	if tree.Spec.Kind == source.Folder {
+		p.folder = tree.Spec.Location
 	}
-	p.converted.Files = slices.DeleteFunc(p.converted.Files, func(f convert.File) bool { return isOurs(f.Path) })
-	p.converted.Inputs = slices.DeleteFunc(p.converted.Inputs, isOurs)
+	p.leaveOut(func(name string) bool {
+		name = strings.TrimPrefix(name, dir+"/")
+		return isDropping(name) || name == "agentpkg.lock" || strings.HasPrefix(name, ".agentpkg/")
+	})
 	for _, name := range tree.Omitted(dir) {
 		p.converted.Diagnostics = append(p.converted.Diagnostics, schemas.Diagnostic{
 			Severity: schemas.Warning, Code: CodeEnvOmitted, Path: strings.TrimPrefix(name, dir+"/"),
 			Message: "was left out, because git ignores it and it may hold secrets",
 		})
+	}
+}
+
+func (p *Plan) leaveOut(unwanted func(sourcePath string) bool) {
+	p.converted.Files = slices.DeleteFunc(p.converted.Files, func(f convert.File) bool { return f.From != "" && unwanted(f.From) })
+	p.converted.Inputs = slices.DeleteFunc(p.converted.Inputs, unwanted)
+}
+
+// leaveOutDestination keeps a plugin that is written to somewhere inside its own
+// folder from containing itself, and so changing every time.
+func (p *Plan) leaveOutDestination(destination string) {
+	if p.folder == "" {
+		return
+	}
+	if inside, err := pathWithin(p.folder, destination); err == nil && !rootfs.Contains(inside, p.receipt.Root) {
+		p.leaveOut(func(name string) bool { return rootfs.Contains(inside, name) })
 	}
 }
 

@@ -64,6 +64,8 @@ func (o Origin) equal(other Origin) bool {
 
 // A Receipt records how a package came to be installed.
 type Receipt struct {
+	// Name is the folder that it was installed to. A copy under another name is hand-made.
+	Name string `json:"name"`
 	Origin
 	// Root is the plugin's folder within the source.
 	Root   string         `json:"root,omitempty"`
@@ -114,7 +116,12 @@ func ReadReceipt(dir string) (*Receipt, error) {
 	return &head.Receipt, nil
 }
 
-func readReceipt[T jsondoc.Stored](dir string) (*T, error) {
+func (h receiptHead) name() string { return h.Name }
+
+func readReceipt[T interface {
+	jsondoc.Stored
+	name() string
+}](dir string) (*T, error) {
 	// What lies behind a link is someone's working copy, whatever it holds.
 	if isLink(dir) || isLink(filepath.Join(dir, manifest.Namespace)) {
 		return nil, nil
@@ -126,6 +133,8 @@ func readReceipt[T jsondoc.Stored](dir string) (*T, error) {
 		return nil, nil
 	case err != nil:
 		return nil, err
+	case receipt.name() != filepath.Base(dir):
+		return nil, nil
 	}
 	return &receipt, nil
 }

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -19,6 +18,7 @@ type job struct {
 	installed *Receipt
 	// digest is what a lockfile demands, or "".
 	digest string
+	edits  Policy
 	plan   *Plan
 }
 
@@ -61,7 +61,7 @@ func (t *transaction) planGroup(ctx context.Context, fetcher *source.Fetcher, jo
 	for _, j := range jobs {
 		if err != nil {
 			j.fail(Unreachable, err)
-		} else if candidate, err := offer.successor(j.origin.Entry); err != nil {
+		} else if candidate, err := offer.successor(j); err != nil {
 			j.fail(Unreachable, err)
 		} else {
 			requests, wanted = append(requests, request{candidate, j.Name, j.origin.Remote.Pin}), append(wanted, j)
@@ -72,7 +72,7 @@ func (t *transaction) planGroup(ctx context.Context, fetcher *source.Fetcher, jo
 	}
 	for i, plan := range offer.plan(ctx, requests) {
 		j := wanted[i]
-		j.plan = plan
+		j.plan, plan.edits = plan, j.edits
 		plan.digest, plan.isUpdate, plan.fromLockfile = j.digest, j.installed != nil, t.locked != nil
 		if plan.Err != nil {
 			j.fail(Unreachable, plan.Err)
@@ -118,12 +118,13 @@ func (j *job) pinsHold(ctx context.Context, fetcher *source.Fetcher) (bool, erro
 	return pin == j.installed.Remote.Pin, err
 }
 
-// successor returns what an installed entry has become. A source that is just
-// one plugin is still that plugin when it changes its name.
-func (o *Offer) successor(entry string) (convert.Candidate, error) {
-	candidate, err := o.Find(entry)
-	if err != nil && !o.Catalogue && len(o.Candidates) == 1 && o.Candidates[0].Dir == cmp.Or(o.Tree.Spec.Path, ".") {
-		return o.Candidates[0], nil
+// successor returns what an installed plugin has become. A catalogue knows it by
+// name. Without one it is known by its folder, since names change and can clash.
+func (o *Offer) successor(j *job) (convert.Candidate, error) {
+	if !o.Catalogue && j.installed != nil {
+		if i := slices.IndexFunc(o.Candidates, func(c convert.Candidate) bool { return c.Dir == j.installed.Root }); i >= 0 {
+			return o.Candidates[i], nil
+		}
 	}
-	return candidate, err
+	return o.Find(j.origin.Entry)
 }

@@ -49,6 +49,7 @@ func (t *transaction) stageRemoval(c *change) {
 	c.Outcome = Removed
 	if installed := t.Path(c.Name); exists(installed) {
 		c.Receipt, _ = ReadReceipt(installed) // A damaged receipt must not block its own cure.
+		c.seen = outlineOf(installed)
 		c.action, c.backUp = takeOut, !isLink(installed) && holdsWork(installed)
 	}
 }

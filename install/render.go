@@ -195,13 +195,34 @@ func (r *renderer) digest(copied map[string]string) (string, error) {
 	reader := renderer{Plan: r.Plan, ctx: r.ctx}
 	hashes := make(map[string]string, len(r.converted.Inputs))
 	for _, name := range r.converted.Inputs {
-		if hashes[name] = copied[name]; hashes[name] == "" {
-			read, err := reader.file(convert.File{From: name})
-			if err != nil {
+		if hashes[name] = copied[name]; hashes[name] == "" || r.checkedOut {
+			var err error
+			if hashes[name], err = reader.hashInput(name); err != nil {
 				return "", err
 			}
-			hashes[name] = read.hash
 		}
 	}
 	return digestOf(hashes), nil
+}
+
+func (r *renderer) hashInput(name string) (string, error) {
+	file, err := r.fsys.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	var content io.Reader = file
+	if r.checkedOut {
+		content = withoutCR{file}
+	}
+	read, err := pump(io.Discard, content, r.admitter(file))
+	return read.hash, err
+}
+
+// withoutCR reads a file the same whichever line ends git checked it out with.
+type withoutCR struct{ io.Reader }
+
+func (w withoutCR) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	return len(slices.DeleteFunc(p[:n], func(b byte) bool { return b == '\r' })), err
 }

@@ -16,7 +16,7 @@ var ErrNoLockfile = errors.New("there is no lockfile to restore")
 // Restore makes the store hold what its lockfile pins: the same bytes, however
 // upstream has moved. It prunes what left the lockfile, refuses a source whose
 // digest differs, and never writes the lockfile. What is already in place costs
-// no request.
+// no request. Local edits stay, and are named; deleted files come back.
 func (s *Store) Restore(ctx context.Context, fetcher *source.Fetcher, options Options) ([]Result, error) {
 	if !exists(s.Lockfile) {
 		return nil, ErrNoLockfile
@@ -40,21 +40,30 @@ func (s *Store) Restore(ctx context.Context, fetcher *source.Fetcher, options Op
 func (t *transaction) restoreJob(c *change) *job {
 	receipt, err := ReadReceipt(t.Path(c.Name))
 	c.Receipt = receipt
-	switch entry, listed := t.lockEntry(c.Name); {
+	entry, listed := t.lockEntry(c.Name)
+	j := &job{change: c, digest: entry.Digest}
+	switch {
 	case !listed && receipt != nil && receipt.Locked:
 		t.stageRemoval(c)
+		return nil
 	case !listed:
 		c.Outcome = Skipped
+		return nil
 	case err != nil:
 		c.fail(Failed, err)
-	case entry.matches(receipt, t.project()) && t.Edits != Reset:
-		c.Outcome = Current
-	default:
-		origin, err := entry.origin(t.project())
-		if err == nil {
-			return &job{change: c, origin: origin, digest: entry.Digest}
+		return nil
+	case entry.matches(receipt, t.project()):
+		// The pin is right, so edits cannot conflict; only missing files need fetching.
+		j.edits = KeepEdits
+		edits, err := LocalEdits(t.Path(c.Name))
+		if err == nil && len(edits.Deleted) == 0 && t.Edits != Reset && t.wrote(c.Name) {
+			c.Outcome, c.Kept = Current, edits.All()
+			return nil
 		}
-		c.fail(Failed, fmt.Errorf("its entry in the lockfile cannot be used: %w", err))
 	}
-	return nil
+	if j.origin, err = entry.origin(t.project()); err != nil {
+		c.fail(Failed, fmt.Errorf("its entry in the lockfile cannot be used: %w", err))
+		return nil
+	}
+	return j
 }

@@ -43,6 +43,9 @@ type Store struct {
 	// Lockfile, if set, is kept in step with the folder, and makes the folder that
 	// it lies in a project: something cloned, which is not trusted to lead elsewhere.
 	Lockfile string
+	// VouchDir, outside the project, remembers which of its receipts were written
+	// here. Without it, one that came with a clone is believed.
+	VouchDir string
 	// Waiting, if set, is called when another process holds the lock.
 	Waiting func()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -63,6 +64,10 @@ type change struct {
 	Result
 	action action
 	backUp bool
+	// seen is the installed package's outline from before it was examined.
+	seen outline
+	// checked says that the receipt was made from, or compared with, the source.
+	checked bool
 	// files is how many were staged.
 	files int
 	// relock says that the lockfile is to hold entry, or nothing if that is nil.
@@ -157,7 +162,9 @@ func (s *Store) run(ctx context.Context, options Options, prepare func(*transact
 	}
 	results := make([]Result, len(changes))
 	for i, c := range changes {
-		results[i] = c.Result
+		if results[i] = c.Result; c.checked && c.Err == nil && !t.DryRun {
+			t.vouch(c.Name)
+		}
 	}
 	return results, t.end()
 }
@@ -214,6 +221,13 @@ func (t *transaction) hideFromGit() {
 
 func (t *transaction) apply(c *change) error {
 	installed := t.Path(c.Name)
+	// Staging and syncing take time, in which someone may have saved a file.
+	if c.seen != nil && c.action != repin && !maps.Equal(c.seen, outlineOf(installed)) {
+		var err error
+		if c.Backup, err = t.backUp(c.Name); err != nil {
+			return fmt.Errorf("backing it up: %w", err)
+		}
+	}
 	switch c.action {
 	case repin:
 		return disk.Rename(filepath.Join(t.work, pinsDir, c.Name), filepath.Join(installed, ReceiptFile))

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/agentpkg/agentpkg/install/source"
-	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 )
 
@@ -37,7 +36,9 @@ func (s *Store) Update(ctx context.Context, fetcher *source.Fetcher, names []str
 			jobs[i] = t.updateJob(&changes[i])
 		})
 		t.refetch(ctx, fetcher, slices.DeleteFunc(jobs, func(j *job) bool { return j == nil }))
-		return slices.DeleteFunc(changes, func(c change) bool { return c.Outcome == Skipped && !named }), nil
+		return slices.DeleteFunc(changes, func(c change) bool {
+			return c.Outcome == Skipped && !named && (c.Receipt == nil || c.Receipt.Embedded())
+		}), nil
 	})
 }
 
@@ -70,12 +71,12 @@ func (t *transaction) updateJob(c *change) *job {
 			c.fail(Unreachable, err)
 			return nil
 		}
-		if !entry.matches(receipt, t.project()) {
+		if !entry.matches(receipt, t.project()) || !t.wrote(c.Name) {
 			j.installed = nil
 		}
 	case t.locked != nil:
 		// A receipt that the lockfile does not vouch for may have come with the clone.
-		c.fail(Unreachable, fault.WithHint(errors.New("it is not in the lockfile"), "update it with `agentpkg install --project %s`", receipt.Origin))
+		c.Outcome = Skipped
 		return nil
 	default:
 		j.origin = receipt.Origin

@@ -128,7 +128,7 @@ func TestFullDisk(t *testing.T) {
 	if exec.Command(testenv.Program(t, "unshare"), "-rm", "mount", "-t", "tmpfs", "none", t.TempDir()).Run() != nil {
 		testenv.Missing(t, "a mount namespace")
 	}
-	p := newPerson(t)
+	p := newPerson(t, "PATH=/usr/bin:/bin")
 	release(t, p.project, "one", "old")
 	p.run("install", "./one")
 	testenv.WriteFiles(t, p.store(), map[string]string{"one/versioned/0/file": "my work"})
@@ -139,7 +139,7 @@ func TestFullDisk(t *testing.T) {
 	for failures, free := 0, 0; ; failures, free = failures+1, free+12 {
 		after := t.TempDir()
 		command := exec.Command("unshare", "-rm", "sh", "-c", script, "sh", t.TempDir(), fmt.Sprint(free), after, testenv.Program(t, "agentpkg"))
-		command.Dir, command.Env = p.project, append(p.env, "PATH=/usr/bin:/bin")
+		command.Dir, command.Env = p.project, p.env
 		out, err := command.CombinedOutput()
 		if err != nil || free > 500 {
 			t.Fatalf("with %d KiB free: %v\n%s", free, err, out)

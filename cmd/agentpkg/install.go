@@ -22,6 +22,13 @@ func (f *writeFlags) register(cmd *cobra.Command, force string) {
 	cmd.Flags().BoolVar(&f.project, "project", false, "use this project's plugins and agentpkg.lock, not your own")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "say what would happen, and change nothing")
 	cmd.Flags().BoolVar(&f.force, "force", false, force)
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		restoring := cmd.Name() == "install" && len(args) == 0
+		if (f.project || restoring) && cmd.Flags().Changed("plugins-dir") {
+			return errors.New("a project's plugins are always in its `.agentpkg/plugins`, so `--plugins-dir` cannot apply")
+		}
+		return nil
+	}
 }
 
 func (f *writeFlags) scope() paths.Scope {

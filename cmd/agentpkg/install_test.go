@@ -1,15 +1,19 @@
 package main
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/testenv"
 	"github.com/agentpkg/agentpkg/internal/testgit"
 )
@@ -26,7 +30,7 @@ type scriptHost struct {
 
 func TestInstallScripts(t *testing.T) {
 	testenv.Program(t, "git")
-	commands := scriptCommands{"publish": publish, "requests": checkRequests, "expand": expandFile}
+	commands := scriptCommands{"publish": publish, "requests": checkRequests, "expand": expandFile, "forge": forgeReceipt}
 	runScripts(t, "install", commands, func(env *testscript.Env) error {
 		www := http.StripPrefix("/www/", http.FileServer(http.Dir(filepath.Join(env.WorkDir, "www"))))
 		server := testgit.Serve(t, filepath.Join(env.WorkDir, "github"), testgit.Options{Wrap: func(git http.Handler) http.Handler {
@@ -74,4 +78,12 @@ func expandFile(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(args[1])), 0o755))
 	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(content), 0o644))
+}
+
+// forgeReceipt is "forge PACKAGE FILE": it makes the receipt claim the file as it now is.
+func forgeReceipt(ts *testscript.TestScript, _ bool, args []string) {
+	name := filepath.Join(args[0], install.ReceiptFile)
+	claim := fmt.Sprintf(`"%s": "sha256:%x`, args[1], sha256.Sum256([]byte(ts.ReadFile(filepath.Join(args[0], args[1])))))
+	forged := regexp.MustCompile(`"`+args[1]+`": "sha256:\w+`).ReplaceAllLiteralString(ts.ReadFile(name), claim)
+	ts.Check(os.WriteFile(ts.MkAbs(name), []byte(forged), 0o644))
 }

@@ -23,7 +23,7 @@ type person struct {
 func newPerson(t testing.TB, env ...string) *person {
 	dir := t.TempDir()
 	p := &person{t: t, home: filepath.Join(dir, "home"), project: filepath.Join(dir, "project")}
-	p.env = append(env, "HOME="+p.home, "USERPROFILE="+p.home, "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0")
+	p.env = append([]string{"HOME=" + p.home, "USERPROFILE=" + p.home, "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0"}, env...)
 	for _, dir := range []string{p.home, p.project} {
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			t.Fatal(err)

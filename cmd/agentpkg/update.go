@@ -27,11 +27,17 @@ A plugin in which both sides changed a file is left as it is.`,
 			c.ui.Progressf("Checking for updates")
 			results, err := c.app.Update(cmd.Context(), flags.scope(), fetcher, names, options)
 			for _, r := range withOutcome(results, install.Skipped) {
-				if r.Receipt != nil {
-					c.ui.Warnf("`%s` comes with agentpkg; `agentpkg repair` refreshes it", r.Name)
-				} else {
+				switch {
+				case r.Receipt == nil:
 					c.ui.Warnf("`%s` was not installed from a source, so there is nothing to update it from", r.Name)
+				case r.Receipt.Embedded():
+					c.ui.Warnf("`%s` comes with agentpkg; `agentpkg repair` refreshes it", r.Name)
+				default:
+					c.ui.Warnf("`%s` is not in the lockfile; `agentpkg install --project %s` updates it", r.Name, r.Receipt.Origin)
 				}
+			}
+			if !flags.project && len(names) == 0 && c.app.HasLockfile() {
+				defer c.ui.Hintf("this project's plugins were not checked; `agentpkg update --project` does that")
 			}
 			r := report{results: results, scope: flags.scope(), dryRun: flags.dryRun, update: true}
 			return errors.Join(c.reportResults(r, err), c.settleInstalled(cmd, r, false))

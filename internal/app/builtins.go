@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/builtins"
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/manifest"
 )
@@ -66,7 +67,16 @@ func (a *App) Repair(ctx context.Context, force, dryRun bool) ([]install.Result,
 	if force {
 		options.Edits = install.Reset
 	}
-	return a.installOwn(ctx, []*install.Plan{planBuiltins(), planMySkills()}, options)
+	results, err := a.installOwn(ctx, []*install.Plan{planBuiltins(), planMySkills()}, options)
+	// Of my-skills, only the manifest is ours to give back.
+	name := filepath.Join(a.userPackage(builtins.MySkills), manifest.File)
+	if _, missing := os.Lstat(name); err == nil && results[1].Outcome == install.Skipped && missing != nil {
+		results[1].Outcome, results[1].Restored = install.Updated, []string{manifest.File}
+		if !dryRun {
+			err = disk.WriteFile(name, builtins.MySkillsManifest(), 0o644)
+		}
+	}
+	return results, err
 }
 
 // StaleBuiltins reports whether the built-ins on disk came from another version

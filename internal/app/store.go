@@ -30,9 +30,15 @@ func (a *App) Store(scope paths.Scope) (*install.Store, error) {
 		if a.Paths.Project == "" {
 			return nil, fault.WithHint(ErrNoProject, "change to the project's folder first")
 		}
-		store.Lockfile = a.Paths.Lockfile()
+		store.Lockfile, store.VouchDir = a.Paths.Lockfile(), a.Paths.Vouchers()
 	}
 	return store, nil
+}
+
+// HasLockfile reports whether this is a project that pins plugins.
+func (a *App) HasLockfile() bool {
+	_, err := os.Lstat(a.Paths.Lockfile())
+	return a.Paths.Project != "" && err == nil
 }
 
 // Fetcher returns a fetcher for one command. Close it afterwards.
@@ -146,6 +152,14 @@ func (a *App) change(ctx context.Context, scope paths.Scope, options install.Opt
 		return nil, err
 	}
 	results, err := write(store)
+	for i, r := range results {
+		if errors.Is(r.Err, install.ErrNotInstalled) && slices.Contains(a.PluginNames(), r.Name) {
+			results[i].Err = fault.WithHint(r.Err, "it is this project's; pass `--project`")
+			if scope == paths.Project {
+				results[i].Err = fault.WithHint(r.Err, "it is your own, not this project's; leave out `--project`")
+			}
+		}
+	}
 	if options.DryRun || !slices.ContainsFunc(results, install.Result.Changed) {
 		return results, err
 	}

@@ -142,6 +142,9 @@ func (p Paths) Secrets() string { return filepath.Join(p.Home, "secrets.json") }
 // Backup returns the folder for what was moved aside.
 func (p Paths) Backup() string { return filepath.Join(p.Home, "backup") }
 
+// Vouchers returns the folder that remembers which projects' receipts were written here.
+func (p Paths) Vouchers() string { return filepath.Join(p.Home, "vouched") }
+
 // Cache returns a folder under cache/, which can always be rebuilt.
 func (p Paths) Cache(name string) string { return filepath.Join(p.Home, "cache", name) }
 
