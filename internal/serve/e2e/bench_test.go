@@ -80,17 +80,21 @@ func BenchmarkServe(b *testing.B) {
 		use(u, p, "demo_main__echo", "{}")
 		var ping, find, load, proxied, unproxied timings
 		for b.Loop() {
-			query, name := `{"query":"`+prose(random, 5)+`"}`, fmt.Sprintf(`{"name":"skill-%d"}`, random.IntN(librarySize))
-			ping.add(func() { call(u, p, "ping", "{}") })
-			find.add(func() { use(u, p, "find_skills", query) })
-			load.add(func() { use(u, p, "load_skill", name) })
-			proxied.add(func() { use(u, p, "demo_main__echo", `{"n":1}`) })
-			unproxied.add(func() { use(u, direct, "echo", `{"n":1}`) })
+			queries := make([]string, burst)
+			for i := range queries {
+				queries[i] = `{"query":"` + prose(random, 5) + `"}`
+			}
+			ping.burst(func(int) { call(u, p, "ping", "{}") })
+			find.burst(func(i int) { use(u, p, "find_skills", queries[i]) })
+			load.burst(func(int) { use(u, p, "load_skill", fmt.Sprintf(`{"name":"skill-%d"}`, random.IntN(librarySize))) })
+			proxied.burst(func(int) { use(u, p, "demo_main__echo", `{"n":1}`) })
+			unproxied.burst(func(int) { use(u, direct, "echo", `{"n":1}`) })
 		}
 		b.ReportMetric(ping.median(), "ping-µs")
 		b.ReportMetric(find.median()/ping.median(), "find/ping")
 		b.ReportMetric(load.median()/ping.median(), "load/ping")
 		b.ReportMetric((proxied.median()-unproxied.median())/ping.median(), "proxy-adds/ping")
+		b.ReportMetric(unproxied.median(), "direct-µs")
 		reportMemory(b, p)
 	})
 
@@ -123,6 +127,16 @@ func (t *timings) add(do func()) {
 	started := time.Now()
 	do()
 	*t = append(*t, float64(time.Since(started))/float64(time.Microsecond))
+}
+
+// burst is how often a call is made in a row. A ping that follows a slower call has
+// to wake the server's threads, which would flatter every ratio.
+const burst = 50
+
+func (t *timings) burst(do func(i int)) {
+	for i := range burst {
+		t.add(func() { do(i) })
+	}
 }
 
 func (t *timings) median() float64 { return slices.Sorted(slices.Values(*t))[len(*t)/2] }
