@@ -41,7 +41,8 @@ func Enter() {
 	if len(os.Args) < 3 {
 		return
 	}
-	status, err := 0, error(nil)
+	var status int
+	var err error
 	switch role := os.Args[1]; role {
 	case roleSupervisor:
 		status, err = supervise()

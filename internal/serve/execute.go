@@ -69,6 +69,8 @@ func (s *Server) execute(ctx context.Context, v *view, in executeArguments) (con
 	if err := grant(&command, owner); err != nil {
 		return content{}, err
 	}
+	s.scripts.RLock()
+	defer s.scripts.RUnlock()
 	result, err := sandbox.Run(ctx, command)
 	if err != nil {
 		return content{}, err

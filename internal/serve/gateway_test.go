@@ -17,7 +17,7 @@ import (
 func TestGatewayIsFaithful(t *testing.T) {
 	files := map[string]string{demo + "mcp.json": servetest.Servers("new", "old revision=2025-06-18")}
 	everyWay(t, files, func(t *testing.T, u *user, connect func() client) {
-		u.approve("demo", true)
+		u.approve()
 		c := connect()
 		for _, server := range []string{"demo_new__", "demo_old__"} {
 			const large = `{"n":9007199254740993,"a":1.10}`
@@ -59,7 +59,7 @@ func TestServersStartOnFirstUse(t *testing.T) {
 	c.call("tools/list", "{}", "!demo_main")
 	c.refused("demo_main__echo", "{}", "no such tool")
 	wantStarts(0)
-	u.approve("demo", true)
+	u.approve()
 	c.await("notifications/tools/list_changed")
 	c.eventually("tools/list", "{}", "demo_main__echo")
 	wantStarts(1)
@@ -81,7 +81,7 @@ func TestServersStartOnFirstUse(t *testing.T) {
 func TestBrokenServerAffectsOnlyItself(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{demo + "mcp.json": servetest.Servers("good noisy", "dead broken", "silent mute")})
-	u.approve("demo", true)
+	u.approve()
 	c := u.stdio(servetest.Handshake)
 	c.eventually("tools/list", "{}", "demo_good__echo")
 	c.refused("demo_dead__echo", "{}", "server `demo/dead`")
@@ -93,7 +93,7 @@ func TestBrokenServerAffectsOnlyItself(t *testing.T) {
 func TestGatewayFollowsTheUser(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{demo + "mcp.json": servetest.Servers("main")})
-	u.approve("demo", true)
+	u.approve()
 	c := u.stdio(servetest.Handshake)
 	c.use("demo_main__echo", "{}")
 

@@ -42,6 +42,8 @@ type user struct {
 	*app.App
 	t      *testing.T
 	powers app.Powers
+	// polls says to do without the kernel's events.
+	polls bool
 }
 
 func newUser(t *testing.T, extra map[string]string) *user {
@@ -82,10 +84,10 @@ func (u *user) setTool(name string, value state.Switch) {
 	u.check(err)
 }
 
-func (u *user) approve(ref string, approved bool) {
-	runnables, err := u.FindRunnables("", ref)
+func (u *user) approve() {
+	runnables, err := u.FindRunnables("", "demo")
 	u.check(err)
-	u.check(u.SetApproved(u.t.Context(), []app.Runnables{runnables}, approved))
+	u.check(u.SetApproved(u.t.Context(), []app.Runnables{runnables}, true))
 }
 
 // run starts a server, which stops with the test.
@@ -94,6 +96,9 @@ func (u *user) run(transport func(context.Context, *serve.Server) error) {
 	options.Host.Name, options.Warn = "agentpkg", func(err error) { u.t.Log(err) }
 	server, err := serve.New(options)
 	u.check(err)
+	if u.polls {
+		server.Poll()
+	}
 	ended := make(chan error)
 	go func() { ended <- transport(u.t.Context(), server) }()
 	u.t.Cleanup(func() {

@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -62,6 +63,8 @@ type Server struct {
 	watcher   *watcher
 	// sandboxed reports whether scripts can run here.
 	sandboxed func() bool
+	// scripts is held for reading while one runs.
+	scripts sync.RWMutex
 	// serverInfo is the member that the stateless revision wants in each result.
 	serverInfo string
 
@@ -107,14 +110,17 @@ func New(options Options) (*Server, error) {
 	if err := errors.Join(s.addSkillsExtension(), s.reload()); err != nil {
 		return nil, err
 	}
-	s.watcher.start()
+	s.watcher.start(runtime.GOOS == "linux")
 	return s, nil
 }
 
-// Close stops watching, and returns when the gateway's servers have ended.
+// Close stops watching, and returns when the gateway's servers have ended and the
+// scripts' scratch folders are gone. Call it once serving has ended.
 func (s *Server) Close() {
 	s.watcher.close()
 	s.gateway.close()
+	s.scripts.Lock()
+	defer s.scripts.Unlock()
 }
 
 // Skills returns the registry as it is being served.

@@ -99,7 +99,7 @@ func TestAnyToolCanBeVetoed(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
 	c := u.stdio(servetest.Handshake)
-	for _, name := range strings.Fields(c.has(c.toolNames(), "find_skills load_skill read_skill_file manage_skills")) {
+	for name := range strings.FieldsSeq(c.has(c.toolNames(), "find_skills load_skill read_skill_file manage_skills")) {
 		u.setTool(name, state.Off)
 		c.eventually("tools/list", "{}", `!"name":"`+name+`"`)
 		c.refused(name, `{"name":"pdf","query":"pdf"}`, "switched off")

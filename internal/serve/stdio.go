@@ -36,7 +36,9 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	if err != nil {
 		return err
 	}
-	go func() { p.end(p.receive(in)) }()
+	messages := wire.NewReader(in)
+	messages.OnNoise = p.refuseLine
+	go p.receive(messages)
 	<-p.life.Done()
 	_ = session.Close() // The pipe's own end says more.
 	if err := context.Cause(p.life); ctx.Err() == nil && !errors.Is(err, io.EOF) {
@@ -74,23 +76,29 @@ type flight struct {
 	end  context.CancelFunc
 }
 
-func (p *pipe) receive(in io.Reader) error {
-	messages := wire.NewReader(in)
-	messages.OnNoise = func(line []byte) {
-		refusal := wire.Message{ID: json.RawMessage("null")}.Refuse(jsonrpc.CodeInvalidRequest, "the line is not a JSON-RPC 2.0 message")
-		if !json.Valid(line) {
-			refusal.Error.Code = jsonrpc.CodeParseError
-		}
-		p.send(refusal)
+func (p *pipe) refuseLine(line []byte) {
+	refusal := wire.Message{ID: json.RawMessage("null")}.Refuse(jsonrpc.CodeInvalidRequest, "the line is not a JSON-RPC 2.0 message")
+	if !json.Valid(line) {
+		refusal.Error.Code = jsonrpc.CodeParseError
 	}
+	p.send(refusal)
+}
+
+func (p *pipe) receive(messages *wire.Reader) {
 	for {
 		message, err := messages.Read()
 		switch {
 		case err != nil:
 			p.drain()
-			return err
+			p.end(err)
+			return
 		case message.IsCall():
-			p.accept(message)
+			if call := p.accept(message); call != nil {
+				// Reading moves on and the call stays, so that it waits for no thread to wake.
+				go p.receive(messages)
+				call()
+				return
+			}
 		case message.Method == methodCancelled:
 			id := parseID(wire.Fields(message.Params)["requestId"])
 			if f := p.take(id); f != nil {
@@ -111,7 +119,8 @@ func parseID(raw json.RawMessage) jsonrpc.ID {
 	return id
 }
 
-func (p *pipe) accept(message wire.Message) {
+// accept returns the making of a tool call. Any other call it hands to the SDK.
+func (p *pipe) accept(message wire.Message) func() {
 	id, f := parseID(message.ID), &flight{id: message.ID, method: message.Method}
 	p.mu.Lock()
 	usable := id.IsValid() && p.flights[id] == nil
@@ -122,7 +131,7 @@ func (p *pipe) accept(message wire.Message) {
 	p.mu.Unlock()
 	if !usable {
 		p.send(message.Refuse(jsonrpc.CodeInvalidRequest, "an id must be a string or a number that no call in flight has"))
-		return
+		return nil
 	}
 	// Whatever is amiss with a call, the SDK says what.
 	var c call
@@ -130,14 +139,14 @@ func (p *pipe) accept(message wire.Message) {
 		revision := c.Meta[mcp.MetaKeyProtocolVersion]
 		stateless := string(revision) == `"`+statelessRevision+`"` && c.Meta[mcp.MetaKeyClientCapabilities] != nil
 		if stateless || revision == nil && p.greeted.Load() {
-			go p.call(id, f, c, stateless)
-			return
+			return func() { p.call(id, f, c, stateless) }
 		}
 	}
 	p.forward(&jsonrpc.Request{ID: id, Method: message.Method, Params: message.Params})
 	if message.Method == methodInitialize {
 		<-f.over.Done() // What was sent ahead depends on the outcome.
 	}
+	return nil
 }
 
 func (p *pipe) call(id jsonrpc.ID, f *flight, c call, stateless bool) {

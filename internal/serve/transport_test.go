@@ -92,7 +92,7 @@ func TestHTTPAccess(t *testing.T) {
 func TestPowersThatWereNotGiven(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{demo + "mcp.json": servetest.Servers("main")})
-	u.approve("demo", true)
+	u.approve()
 	u.setTool("execute", state.On)
 	u.powers = app.Powers{}
 	c := u.http(servetest.Stateless)

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -54,10 +53,10 @@ func newWatcher(server *Server) *watcher {
 	return w
 }
 
-func (w *watcher) start() {
+func (w *watcher) start(hasEvents bool) {
 	w.running.Go(func() {
 		// A client's first requests come now, and should not wait for a processor.
-		if w.sleep(gathering) && runtime.GOOS == "linux" {
+		if w.sleep(gathering) && hasEvents {
 			if err := w.listen(); err != nil {
 				w.server.warn(fmt.Errorf("polling for changes, since the skills' folders cannot be watched: %w", err))
 			}
@@ -143,8 +142,10 @@ func (w *watcher) await(due bool) (replaced map[string]bool) {
 					replaced[event.Name] = true
 				}
 			}
-		case <-w.events.Errors: // Events were lost, so anything may have happened.
-			due, replaced["/"] = true, true
+		case err := <-w.events.Errors:
+			if due = true; errors.Is(err, fsnotify.ErrEventOverflow) { // Anything may have happened.
+				replaced["/"] = true
+			}
 		case <-w.recheck:
 			due = true
 		case <-gathered:

@@ -14,6 +14,7 @@ func TestChangesAreAnnounced(t *testing.T) {
 	t.Parallel()
 	for name, connect := range map[string]func(*user) client{
 		"handshake": func(u *user) client { return u.stdio(servetest.Handshake) },
+		"polling":   func(u *user) client { u.polls = true; return u.stdio(servetest.Handshake) },
 		"stateless": func(u *user) client { return subscribe(u.stdio(servetest.Stateless)) },
 		"http":      func(u *user) client { return subscribe(u.http(servetest.Stateless)) },
 	} {
