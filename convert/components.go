@@ -46,6 +46,12 @@ func kindOf(name Kind) (kind, bool) {
 	return kind{noun: string(name)}, false
 }
 
+// Noun returns the words for one component of the kind, such as "language server".
+func (k Kind) Noun() string {
+	known, _ := kindOf(k)
+	return known.noun
+}
+
 // UsualPaths returns where clients look for a kind of component unasked.
 func UsualPaths(name Kind) []string {
 	k, _ := kindOf(name)

@@ -30,6 +30,9 @@ type Config struct {
 	CacheDir string
 	// Platform is the operating system as GOOS names it. It defaults to this one.
 	Platform string
+	// Generated is a folder of copies made from these roots. A link that leads from
+	// a loose root into it is no skill of its own. It may be "".
+	Generated string
 	// OnlyPlugin, when set, loads the plugins of that name and looks at nothing else.
 	OnlyPlugin string
 	// OnlyServers, with OnlyPlugin, leaves that plugin's skills unread.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -71,7 +72,11 @@ func (s *Snapshot) addPlugins(scan *scan, owners map[string]*Plugin) {
 func (s *Snapshot) addLoose(scan *scan, claimed map[string]bool) {
 	root := scan.root
 	prefix := cmp.Or(root.IDPrefix, "@"+root.Scope+":")
+	generated := sync.OnceValue(func() string { return child(realPath(s.config.Generated), "") })
 	for _, u := range scan.units {
+		if s.config.Generated != "" && strings.HasPrefix(u.realDir, generated()) {
+			continue
+		}
 		if parent, _ := filepath.Split(u.realDir); claimed[u.realDir] || claimed[parent[:max(len(parent)-1, 0)]] {
 			continue
 		}

@@ -223,3 +223,23 @@ func IDs(skills []*Skill) []string {
 	}
 	return ids
 }
+
+// Inputs returns the files and folders that the snapshot was read from, for a
+// caller that keeps something made from it. Of a root that is absent it says nothing.
+func (s *Snapshot) Inputs() []string {
+	var inputs []string
+	for _, scan := range s.scans {
+		inputs = append(inputs, scan.folders...)
+		for _, u := range scan.units {
+			for _, l := range u.Looks {
+				// What is absent can appear only by changing its folder.
+				if name := filepath.Join(u.dir, l.Path); l.Stamp.Exists() {
+					inputs = append(inputs, name)
+				} else {
+					inputs = append(inputs, filepath.Dir(name))
+				}
+			}
+		}
+	}
+	return inputs
+}

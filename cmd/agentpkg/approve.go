@@ -99,7 +99,7 @@ func (c *cli) settleInstalled(cmd *cobra.Command, r report, approve bool) error 
 // mayRun spares the many plugins with no server and no hook from being read again.
 func mayRun(result install.Result) bool {
 	return result.Summary == nil || result.Receipt == nil || len(result.Summary.Servers) > 0 ||
-		slices.ContainsFunc(result.Receipt.Holds, func(held convert.Held) bool { return held.Kind == convert.Hooks })
+		slices.ContainsFunc(result.Receipt.Holds, func(held convert.Held) bool { return held.Kind == convert.Hooks || held.Kind == convert.LSPServers })
 }
 
 // settleApprovals deals with what new plugins would run: it approves it when told

@@ -3,11 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentpkg/agentpkg/internal/app"
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/internal/ui"
 )
@@ -20,6 +22,8 @@ type cli struct {
 	// json and pluginsDir are the flags that every command takes.
 	json       bool
 	pluginsDir string
+	// home and projectDir are the flags of the commands that clients launch.
+	home, projectDir string
 	// started says that the command line was understood.
 	started bool
 }
@@ -36,17 +40,37 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // action makes a command's RunE. It sets up the app first.
 func (c *cli) action(do func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) (err error) {
+	return func(cmd *cobra.Command, args []string) error {
 		c.started = true
-		if c.app, err = app.New(c.pluginsDir); err != nil {
+		if err := c.openApp(); err != nil {
 			return err
 		}
 		c.app.Waiting = func() { c.ui.Progressf("Waiting for another agentpkg to finish") }
 		if err := c.app.Recover(); err != nil {
 			c.ui.Warnf("cannot tidy up after an interrupted command: %s", err)
 		}
+		defer c.keepLinksInStep(cmd)
 		return do(cmd, args)
 	}
+}
+
+// launchFlags lets a client's configuration say which store and project it means,
+// since the client may start us anywhere and with any environment.
+func (c *cli) launchFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&c.home, "home", "", "use `DIR` as AGENTPKG_HOME")
+	cmd.Flags().StringVar(&c.projectDir, "project-dir", "", "mean the project in `DIR`, wherever this starts")
+}
+
+func (c *cli) openApp() (err error) {
+	if c.home != "" {
+		if err := os.Setenv("AGENTPKG_HOME", c.home); err != nil {
+			return err
+		}
+	}
+	if c.app, err = app.New(c.pluginsDir); err == nil && c.projectDir != "" {
+		c.app.Paths.Project, err = rootfs.RealPath(c.projectDir)
+	}
+	return err
 }
 
 // group makes a command that only holds others.

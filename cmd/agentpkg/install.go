@@ -161,5 +161,5 @@ func (c *cli) finishInstall(cmd *cobra.Command, flags *installFlags, results []i
 		}
 	}
 	r := report{results: results, scope: flags.scope(), dryRun: flags.dryRun}
-	return errors.Join(c.reportResults(r, err), c.offerTrust(cmd, r), c.settleInstalled(cmd, r, flags.approve))
+	return errors.Join(c.reportResults(r, err), c.offerTrust(cmd, r), c.settleInstalled(cmd, r, flags.approve), c.offerToLink(cmd, r))
 }

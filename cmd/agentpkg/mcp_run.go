@@ -5,15 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/mcpconfig"
 	"github.com/agentpkg/agentpkg/mcpconfig/host"
 )
 
 func (c *cli) mcpRunCommand() *cobra.Command {
 	var (
-		flags                   scopeFlags
-		agent, home, projectDir string
+		flags scopeFlags
+		agent string
 	)
 	cmd := &cobra.Command{
 		Use:   "run SERVER",
@@ -23,19 +22,8 @@ A stdio server takes this process's place. A remote one is relayed, as is one
 with tools that are switched off.`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: c.completeServers,
-		PreRunE: func(*cobra.Command, []string) error {
-			if home == "" {
-				return nil
-			}
-			return os.Setenv("AGENTPKG_HOME", home)
-		},
 		RunE: c.action(func(cmd *cobra.Command, args []string) (err error) {
-			if projectDir != "" {
-				flags.project = true
-				if c.app.Paths.Project, err = rootfs.RealPath(projectDir); err != nil {
-					return err
-				}
-			}
+			flags.project = flags.project || c.projectDir != ""
 			server, err := c.app.FindServer(agent, flags.scope(), args[0])
 			if err != nil {
 				return err
@@ -56,7 +44,6 @@ with tools that are switched off.`,
 	}
 	flags.register(cmd)
 	cmd.Flags().StringVar(&agent, "agent", "", "apply the switches of the agent profile `NAME`")
-	cmd.Flags().StringVar(&home, "home", "", "use `DIR` as AGENTPKG_HOME")
-	cmd.Flags().StringVar(&projectDir, "project-dir", "", "mean the plugin of the project in `DIR`, wherever this starts")
+	c.launchFlags(cmd)
 	return cmd
 }

@@ -51,7 +51,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	section("Servers", c.approveCommand(), c.mcpCommand(), c.serveCommand())
 
 	// Clients.
-	section("Agents")
+	section("Agents", c.linkCommand(), c.unlinkCommand())
 
 	// Authoring.
 	section("Authoring", c.newCommand(), c.validateCommand(), c.convertCommand())

@@ -67,6 +67,7 @@ With --http it serves stateless Streamable HTTP at ` + serve.Endpoint + `. That 
 	flags.BoolVar(&options.powers.ManageSkills, "manage-skills", false, "offer manage_skills over HTTP")
 	flags.BoolVar(&options.powers.Execute, "execute", false, "offer execute over HTTP, once it is enabled")
 	flags.BoolVar(&options.powers.Gateway, "gateway", false, "offer approved servers' tools over HTTP")
+	c.launchFlags(command)
 	return command
 }
 

@@ -94,11 +94,11 @@ func (c *checkup) reportEdits(p *registry.Plugin, edits *install.Edits) {
 	if p.Root.BuiltIn {
 		edited, fix = slices.Concat(edits.Changed, edits.Added), "`agentpkg repair --force` restores the originals, after a backup"
 		if len(edits.Deleted) > 0 {
-			c.report(schemas.Warning, CodeBuiltinsIncomplete, p.Dir, "run `agentpkg repair`", "has lost %s", firstFew(edits.Deleted))
+			c.report(schemas.Warning, CodeBuiltinsIncomplete, p.Dir, "run `agentpkg repair`", "has lost %s", text.FirstFew(edits.Deleted))
 		}
 	}
 	if len(edited) > 0 {
-		c.report(schemas.Info, CodeLocalEdits, p.Dir, fix, "has local edits: %s", firstFew(edited))
+		c.report(schemas.Info, CodeLocalEdits, p.Dir, fix, "has local edits: %s", text.FirstFew(edited))
 	}
 }
 

@@ -101,7 +101,7 @@ func (c *checkup) checkCollisions(context.Context) {
 			collision.Winner = ""
 			tied := slices.DeleteFunc(rivals, func(s *registry.Skill) bool { return !s.Offered() })
 			c.report(schemas.Warning, CodeAmbiguous, "", "use an id, or give the name to one by disabling the rest, as in `agentpkg disable "+tied[1].ID+"`",
-				"%s tie for the name `%s`", firstFew(registry.IDs(tied)), first.Name)
+				"%s tie for the name `%s`", text.FirstFew(registry.IDs(tied)), first.Name)
 		}
 		c.Collisions = append(c.Collisions, collision)
 	}

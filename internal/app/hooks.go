@@ -30,6 +30,8 @@ type Hooks struct {
 	// Files holds the hook files that the approval covers, as slash paths. It also
 	// covers the `hooks` of the vendor's manifest and of extensions["com.openai"].
 	Files []string `json:"files"`
+	// Configs holds, as they were read, each table of events and of language servers.
+	Configs map[convert.Kind][]json.RawMessage `json:"-"`
 
 	owner  owner
 	digest string
@@ -50,6 +52,7 @@ func (g *Grants) Hooks(plugin *registry.Plugin) *Hooks {
 		return nil
 	}
 	r := hookReader{fsys: plugin.FS(), documents: map[string]bool{}, shown: map[Hook]bool{}}
+	r.Configs = map[convert.Kind][]json.RawMessage{}
 	origin := convert.Inspect(r.fsys, plugin.Manifest)
 	// Clients look in the usual places whatever a manifest says.
 	for _, file := range slices.Concat(origin.Paths(convert.Hooks), convert.UsualPaths(convert.Hooks)) {
@@ -58,6 +61,9 @@ func (g *Grants) Hooks(plugin *registry.Plugin) *Hooks {
 	r.declared(wire.Fields(plugin.Manifest.Extensions["com.openai"])["hooks"])
 	if vendor, ok := r.read(origin.Manifest); ok {
 		r.declared(wire.Fields(vendor)["hooks"])
+	}
+	for _, file := range origin.Paths(convert.LSPServers) {
+		r.languageServers(file)
 	}
 	if len(r.Handlers) == 0 {
 		return nil
@@ -130,6 +136,7 @@ func (r *hookReader) document(raw json.RawMessage) {
 	} else if !bytes.HasPrefix(events["hooks"], []byte("[")) {
 		delete(events, "hooks")
 	}
+	r.keep(convert.Hooks, events)
 	for _, event := range slices.Sorted(maps.Keys(events)) {
 		for _, group := range asList(events[event]) {
 			r.group(event, group)
@@ -141,6 +148,27 @@ func (r *hookReader) document(raw json.RawMessage) {
 var unshownHookKeys = []string{
 	"type", "command", "matcher", "name", "description", "timeout", "timeoutSec",
 	"async", "asyncRewake", "rewakeMessage", "rewakeSummary", "statusMessage",
+}
+
+// languageServers counts as hooks the other commands that a client starts by itself.
+func (r *hookReader) languageServers(file string) {
+	document, _ := r.read(file)
+	servers := wire.Fields(document)
+	if inner := servers[string(convert.LSPServers)]; inner != nil {
+		servers = wire.Fields(inner)
+	}
+	r.documents["lsp"+canonical(servers.JSON())] = true
+	r.keep(convert.LSPServers, servers)
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		r.Handlers = append(r.Handlers, Hook{Event: "language server", Matcher: name, Runs: canonical(servers[name])})
+	}
+}
+
+func (r *hookReader) keep(kind convert.Kind, table wire.Object) {
+	config := json.RawMessage(canonical(table.JSON()))
+	if !slices.ContainsFunc(r.Configs[kind], func(kept json.RawMessage) bool { return bytes.Equal(kept, config) }) {
+		r.Configs[kind] = append(r.Configs[kind], config)
+	}
 }
 
 // group reads a matcher with its handlers, or a bare handler.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/paths"
@@ -61,15 +60,7 @@ func (p ProjectContent) String() string {
 
 // Notice says what is held back, and names the first few.
 func (p ProjectContent) Notice(project string) string {
-	return fmt.Sprintf("held back %s, because `%s` is not trusted: %s", p, project, firstFew(slices.Concat(p.Plugins, p.Skills)))
-}
-
-func firstFew(names []string) string {
-	const few = 5
-	if len(names) <= few {
-		return text.Literals(names, "and")
-	}
-	return fmt.Sprintf("`%s` and %d more", strings.Join(names[:few], "`, `"), len(names)-few)
+	return fmt.Sprintf("held back %s, because `%s` is not trusted: %s", p, project, text.FirstFew(slices.Concat(p.Plugins, p.Skills)))
 }
 
 // Trust is a project's standing.

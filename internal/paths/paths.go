@@ -139,6 +139,9 @@ func (p Paths) State() string { return filepath.Join(p.Home, "state.json") }
 // Secrets returns secrets.json.
 func (p Paths) Secrets() string { return filepath.Join(p.Home, "secrets.json") }
 
+// Links returns the folder of what linking has made for clients, and of its records.
+func (p Paths) Links() string { return filepath.Join(p.Home, "links") }
+
 // Backup returns the folder for what was moved aside.
 func (p Paths) Backup() string { return filepath.Join(p.Home, "backup") }
 

@@ -28,6 +28,9 @@ type State struct {
 	Trusted []string `json:"trusted,omitempty"`
 	// Grants is by scope key, and then by plugin.
 	Grants map[string]map[string]Grant `json:"grants,omitempty"`
+	// Links holds the linked clients. LinkOffered says that an install has offered to link.
+	Links       []Link `json:"links,omitempty"`
+	LinkOffered bool   `json:"linkOffered,omitempty"`
 }
 
 // Read returns the state, which is empty when there is no file yet. A damaged or

@@ -113,7 +113,11 @@ func (b *Box) lookInCodex(s *Sight) {
 			s.addSkill(skill.Name, skill.Path)
 		}
 	}
-	for _, server := range decode[answer](b, s, call("mcpServerStatus/list", "{}")).Result.Data {
+	// Only a thread knows the project, and starts servers as a session would.
+	thread := decode[struct {
+		Result struct{ Thread struct{ ID string } }
+	}](b, s, call("thread/start", `{"ephemeral":true}`)).Result.Thread.ID
+	for _, server := range decode[answer](b, s, call("mcpServerStatus/list", `{"threadId":"`+thread+`"}`)).Result.Data {
 		s.addServer(server.Name, len(server.Tools) > 0)
 	}
 	call("hooks/list", "{}")

@@ -27,3 +27,12 @@ func Literals(words []string, conjunction string) string {
 
 // OneLine folds every run of white space, line breaks included, to one space.
 func OneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// FirstFew is Literals for a list that may be long: it names five, and counts the rest.
+func FirstFew(names []string) string {
+	const few = 5
+	if len(names) <= few {
+		return Literals(names, "and")
+	}
+	return fmt.Sprintf("`%s` and %d more", strings.Join(names[:few], "`, `"), len(names)-few)
+}

@@ -1,0 +1,116 @@
+package app
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/install"
+	"github.com/agentpkg/agentpkg/internal/link"
+	"github.com/agentpkg/agentpkg/internal/secrets"
+	"github.com/agentpkg/agentpkg/internal/stamp"
+	"github.com/agentpkg/agentpkg/internal/state"
+	"github.com/agentpkg/agentpkg/manifest"
+	"github.com/agentpkg/agentpkg/mcpconfig"
+	"github.com/agentpkg/agentpkg/registry"
+)
+
+// A targetMaker turns the links of one scope into targets, reading each package once.
+type targetMaker struct {
+	state   *state.State
+	program string
+	last    *registry.Snapshot
+	lastKey string
+	code    map[string]link.Code
+	read    []string
+}
+
+// target takes the app by value, to see the link's own folders and not this command's.
+func (m *targetMaker) target(a App, l state.Link) (link.Target, error) {
+	a.Paths.Project, a.Paths.WorkDir, a.Paths.PluginsDir = l.Project, cmp.Or(l.Project, a.Paths.UserHome), l.PluginsDir
+	config, err := a.RegistryConfig(l.Client)
+	if err != nil {
+		return link.Target{}, err
+	}
+	m.last = m.last.Reload(config)
+	m.noteInputs(l)
+	grants := a.grantsIn(m.state, l.Client)
+	t := link.Target{
+		Client: link.Find(l.Client), Place: a.placeOf(l), Copy: l.Copy, Snapshot: m.last,
+		Dir:      filepath.Join(a.Paths.Links(), linksName(l.Project), l.Client),
+		Servers:  func(plugin *registry.Plugin) []link.Server { return m.servers(grants, plugin) },
+		Code:     func(plugin *registry.Plugin) link.Code { return m.codeOf(grants, plugin) },
+		AlsoUser: l.Project != "" && slices.ContainsFunc(m.state.LinksIn(""), func(u state.Link) bool { return u.Client == l.Client }),
+	}
+	if home := t.Home(t.Place); l.Project == "" && home != t.Home(link.Place{UserHome: a.Paths.UserHome}) {
+		t.Dir += "-" + link.Tag(home)
+	}
+	if l.Serve {
+		command := []string{m.program, "serve", "--agent", l.Client, "--home", a.Paths.Home}
+		if l.Project != "" {
+			command = append(command, "--project-dir", l.Project)
+		} else if l.PluginsDir != "" {
+			command = append(command, "--plugins-dir", l.PluginsDir)
+		}
+		var env []string
+		for _, plugin := range m.last.Plugins() {
+			for _, server := range m.servers(grants, plugin) {
+				env = append(env, server.Env...)
+			}
+		}
+		t.Serve = &link.Server{Name: "agentpkg", Key: "agentpkg", Command: command, Env: slices.Compact(slices.Sorted(slices.Values(env)))}
+	}
+	return t, nil
+}
+
+// noteInputs lists the paths of which one changes whenever the last snapshot would.
+func (m *targetMaker) noteInputs(l state.Link) {
+	for _, root := range m.last.Roots() {
+		m.read = append(m.read, root.Dir)
+	}
+	// Profiles differ only in their switches, and in a folder of their own.
+	if key := "dir:" + l.PluginsDir; key != m.lastKey || stamp.Of(m.last.Roots()[0].Dir).Exists() {
+		m.lastKey, m.read = key, append(m.read, m.last.Inputs()...)
+	}
+}
+
+func (m *targetMaker) servers(grants *Grants, plugin *registry.Plugin) []link.Server {
+	var servers []link.Server
+	for _, s := range grants.Servers(plugin) {
+		if !s.Enabled {
+			continue
+		}
+		arguments := s.RunArguments()
+		server := link.Server{
+			Name: s.Name(), Key: s.Key, Unapproved: !s.Approved,
+			// The client's environment may have what this process's lacks.
+			NeedsInput: slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Required && !v.Stored && v.Env == "" }),
+			Command:    slices.Concat([]string{m.program}, slices.Insert(arguments, len(arguments)-1, "--agent", grants.agent)),
+			Env:        append(s.EnvNames(), secrets.KeyringVariable, "DBUS_SESSION_BUS_ADDRESS"),
+		}
+		// With nothing for us to add or filter, the client connects and logs in by itself.
+		if c := s.Config; c.Transport == mcpconfig.StreamableHTTP && !c.Extended && !s.LoggedIn && len(c.Headers)+len(s.Vetoed) == 0 && !strings.ContainsAny(c.URL, "${?") {
+			server.URL, server.Env = c.URL, nil
+		}
+		servers, m.read = append(servers, server), append(m.read, filepath.Join(plugin.Dir, install.ReceiptFile))
+	}
+	return servers
+}
+
+func (m *targetMaker) codeOf(grants *Grants, plugin *registry.Plugin) link.Code {
+	code, known := m.code[plugin.Dir]
+	if known {
+		return code
+	}
+	if hooks := grants.Hooks(plugin); hooks != nil {
+		if code.Waiting = !hooks.Approved; hooks.Approved {
+			code.Approved = hooks.Configs
+		}
+		for _, file := range append(slices.Clone(hooks.Files), install.ReceiptFile, manifest.File) {
+			m.read = append(m.read, filepath.Join(plugin.Dir, file))
+		}
+	}
+	m.code[plugin.Dir] = code
+	return code
+}

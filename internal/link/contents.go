@@ -1,0 +1,243 @@
+package link
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/convert"
+	"github.com/agentpkg/agentpkg/internal/builtins"
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/parallel"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/text"
+	"github.com/agentpkg/agentpkg/manifest"
+	"github.com/agentpkg/agentpkg/manifest/skill"
+	"github.com/agentpkg/agentpkg/registry"
+)
+
+// contents is one package or loose skill, read once for all the clients.
+type contents struct {
+	dir  string
+	fsys fs.FS
+	root *node
+	// nodes holds each file and folder by its link-free path.
+	nodes  map[string]*node
+	origin convert.Origin
+	// prompts holds the skills, agents and commands by path, as clients should read them.
+	prompts map[string]*prompt
+	read    []string
+	// usersOwn says that its links may lead anywhere.
+	usersOwn bool
+}
+
+// A node is a file or a folder, with links followed.
+type node struct {
+	// path is absolute, and "" for a link that leads outside or nowhere.
+	path     string
+	children map[string]*node
+	// hazard says that it is or holds what a client would load unasked, such as a
+	// SKILL.md. Size counts it and all below.
+	hazard   bool
+	size     int64
+	complete bool
+}
+
+func (n *node) at(name string) *node {
+	for element := range strings.SplitSeq(name, "/") {
+		if n != nil && element != "." {
+			n = n.children[element]
+		}
+	}
+	return n
+}
+
+// A prompt is a Markdown file that a client gives to its model.
+type prompt struct {
+	data []byte
+	// doc is nil when there is no frontmatter.
+	doc *skill.Document
+	// changed says that data is not what the file holds, and disarmed that
+	// frontmatter which would run something has been taken out.
+	changed, disarmed bool
+}
+
+// readAll reads whichever of the plugins and loose skills no target has yet.
+func (l *linker) readAll(plugins []*registry.Plugin, loose []*registry.Skill) {
+	var fresh []*contents
+	var fill []func(*contents)
+	add := func(dir string, fsys fs.FS, read func(*contents)) {
+		if l.contents[dir] == nil {
+			l.contents[dir] = &contents{dir: dir, fsys: fsys, nodes: map[string]*node{}, prompts: map[string]*prompt{}}
+			fresh, fill = append(fresh, l.contents[dir]), append(fill, read)
+		}
+	}
+	for _, plugin := range plugins {
+		add(plugin.Dir, plugin.FS(), func(c *contents) { c.readPlugin(l.Snapshot, plugin) })
+	}
+	for _, s := range loose {
+		add(s.Dir, rootfs.Dir(s.Dir), func(c *contents) {
+			c.usersOwn = l.Project == ""
+			c.root = c.folder(".")
+			// The registry has followed any link to it, and bounded its size.
+			if data, err := os.ReadFile(filepath.Join(s.Dir, skill.File)); s.State != registry.Invalid && err == nil {
+				c.prompts[skill.File] = newPrompt(l.Snapshot, s, data)
+			}
+		})
+	}
+	parallel.Each(len(fresh), func(i int) { fill[i](fresh[i]) })
+	for _, c := range fresh {
+		l.Read = append(l.Read, c.read...)
+	}
+}
+
+func (c *contents) absolute(name string) string { return filepath.Join(c.dir, name) }
+
+func (c *contents) folder(dir string) *node {
+	if known := c.nodes[dir]; known != nil {
+		if !known.complete {
+			return &node{hazard: true} // A loop, which leads to everything.
+		}
+		return known
+	}
+	n := &node{path: c.absolute(dir), children: map[string]*node{}, size: 1}
+	c.nodes[dir], c.read = n, append(c.read, n.path)
+	entries, _ := fs.ReadDir(c.fsys, dir) // What cannot be listed is not linked.
+	for _, entry := range entries {
+		if entry.Name() == ".git" {
+			continue
+		}
+		child := c.child(dir, entry)
+		n.children[entry.Name()] = child
+		n.hazard = n.hazard || child.hazard
+		n.size = min(n.size+child.size, limits.SourceEntries.Max+1)
+	}
+	n.complete = true
+	return n
+}
+
+func (c *contents) child(dir string, entry fs.DirEntry) *node {
+	name, mode := path.Join(dir, entry.Name()), entry.Type()
+	isSkill := strings.EqualFold(entry.Name(), skill.File)
+	if strings.EqualFold(entry.Name(), ".claude-plugin") {
+		return &node{hazard: true} // It would make a plugin of a skill, with servers and hooks.
+	}
+	if rootfs.IsLink(mode) {
+		resolved, info, err := rootfs.Resolve(c.fsys, dir, entry.Name())
+		if err != nil {
+			return c.outside(name, isSkill)
+		}
+		name, mode = resolved, info.Mode()
+	}
+	switch {
+	case mode.IsDir():
+		return c.folder(name)
+	case mode.IsRegular():
+		return &node{path: c.absolute(name), hazard: isSkill, size: 1}
+	}
+	return &node{}
+}
+
+// outside follows a link that leaves a skill of the user's own, as dotfile managers make.
+func (c *contents) outside(name string, isSkill bool) *node {
+	n := &node{hazard: isSkill}
+	if info, err := os.Stat(c.absolute(name)); c.usersOwn && err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+		if n.path = resolve(c.absolute(name)); info.IsDir() {
+			n.children = map[string]*node{}
+		}
+	}
+	return n
+}
+
+// file returns a package's file, or nil when it cannot be read.
+func (c *contents) file(name string) []byte {
+	n := c.root.at(name)
+	if n == nil || n.path == "" || n.children != nil {
+		return nil
+	}
+	c.read = append(c.read, n.path)
+	data, _ := rootfs.ReadFile(c.fsys, ".", name, limits.SkillFile)
+	return data
+}
+
+func (c *contents) readPlugin(snapshot *registry.Snapshot, plugin *registry.Plugin) {
+	c.root, c.origin = c.folder("."), convert.Inspect(c.fsys, plugin.Manifest)
+	for _, name := range slices.Concat(c.origin.Paths(convert.Hooks), c.origin.Paths(convert.LSPServers), convert.UsualPaths(convert.Hooks)) {
+		if c.root.at(name) != nil {
+			c.read = append(c.read, c.absolute(name))
+		}
+	}
+	if c.origin.Layout == convert.Native && c.origin.Manifest != "" {
+		c.read = append(c.read, c.absolute(c.origin.Manifest))
+	}
+	add := func(name string, s *registry.Skill) {
+		if data := c.file(name); data != nil {
+			c.prompts[name] = newPrompt(snapshot, s, data)
+		}
+	}
+	for _, s := range plugin.Skills {
+		add(path.Join(skillPath(s), skill.File), s)
+	}
+	for _, name := range c.origin.Paths(convert.Agents) {
+		add(name, wholePlugin(plugin))
+	}
+	if c.origin.Layout == convert.Native { // In any other they have become skills.
+		for _, name := range c.origin.Paths(convert.Commands) {
+			add(name, wholePlugin(plugin))
+		}
+	}
+}
+
+// wholePlugin stands for a plugin where the registry fills in a skill's variables.
+func wholePlugin(plugin *registry.Plugin) *registry.Skill {
+	return &registry.Skill{Plugin: plugin, Root: plugin.Root}
+}
+
+// skillPath returns a skill's folder within its contents.
+func skillPath(s *registry.Skill) string {
+	if s.Plugin == nil {
+		return "."
+	}
+	return path.Join(manifest.SkillsDir, filepath.Base(s.Dir))
+}
+
+// newPrompt makes a file plain UTF-8 with valid frontmatter and no variables. It
+// returns nil for one that may hold something to run and cannot be cleared of it.
+func newPrompt(snapshot *registry.Snapshot, s *registry.Skill, raw []byte) *prompt {
+	p := &prompt{data: text.Decode(raw)}
+	doc, _, err := skill.ParseLenient(p.data)
+	// No approval covers these, and the user's own skills need none.
+	runs := []string{"hooks", "mcpServers", "mcp-servers", "mcp_servers"}
+	if s.Plugin == nil || s.Plugin.Name == builtins.MySkills {
+		runs = nil
+	}
+	for _, field := range runs {
+		if err != nil && bytes.HasPrefix(bytes.TrimSpace(p.data), []byte("---")) && bytes.Contains(p.data, []byte(field)) {
+			return nil
+		}
+		if err == nil && doc.Has(field) {
+			if doc, err = doc.Without(field); err != nil || doc.Has(field) {
+				return nil
+			}
+			p.disarmed = true
+		}
+	}
+	if err == nil {
+		p.data = doc.Bytes()
+	}
+	if expanded := snapshot.Expand(s, string(p.data)); expanded != string(p.data) {
+		whole, wholeErr := skill.Parse([]byte(expanded))
+		if p.data = []byte(expanded); err == nil && wholeErr != nil {
+			// The values are not YAML where they stand, so the frontmatter keeps its variables.
+			whole = doc.WithBody(snapshot.Expand(s, doc.Body()))
+			p.data = whole.Bytes()
+		}
+		doc = whole
+	}
+	p.doc, p.changed = doc, !bytes.Equal(p.data, raw)
+	return p
+}

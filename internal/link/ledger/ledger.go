@@ -1,0 +1,204 @@
+// Package ledger keeps files, links and configuration entries of ours among other
+// people's. Given what is wanted, it makes what is missing and removes what it once
+// made and is no longer wanted. It never replaces or removes anything else, nor
+// anything of its own that someone has changed since.
+//
+// What is about to be made is recorded first, so a process that is killed at any
+// point orphans nothing. The caller holds a lock from [Open] to [Change.Apply].
+package ledger
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/internal/configedit"
+	"github.com/agentpkg/agentpkg/internal/disk"
+	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/stamp"
+)
+
+const version = 1
+
+// Want is all that should exist, by absolute path. Folders follow from the paths.
+type Want struct {
+	Files   map[string]File
+	Configs map[string][]configedit.Entry
+}
+
+// A File is a link to a path, a copy of one, or else its Data.
+type File struct {
+	Link, Copy string
+	Data       []byte
+}
+
+// A mark identifies what we put at a path: "-> target", or a digest. A copy's is
+// followed by its source's stamp, which saves reading the source again.
+type mark string
+
+func linkMark(target string) mark { return mark("-> " + target) }
+
+func (m mark) isLink() bool { return strings.HasPrefix(string(m), "-> ") }
+
+func (m mark) content() mark {
+	if m.isLink() {
+		return m
+	}
+	digest, _, _ := strings.Cut(string(m), " ")
+	return mark(digest)
+}
+
+func digestMark(sum []byte) mark { return mark("sha256:" + hex.EncodeToString(sum)) }
+
+// The marks of what is neither a link nor a file with content. A power cut can
+// leave a new file empty, so an empty file of ours is no one's work.
+const (
+	absent mark = ""
+	empty  mark = "empty"
+	other  mark = "other"
+)
+
+// markOf returns the mark of what is at a path now.
+func markOf(name string) mark {
+	if target, err := os.Readlink(name); err == nil {
+		return linkMark(target)
+	}
+	info, err := os.Lstat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return absent
+	case err != nil || !info.Mode().IsRegular():
+		return other
+	case info.Size() == 0:
+		return empty
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return other
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, struct{ io.Reader }{file}); err != nil {
+		return other
+	}
+	return digestMark(sum.Sum(nil))
+}
+
+func (f File) mark(last mark) mark {
+	switch {
+	case f.Link != "":
+		return linkMark(f.Link)
+	case f.Copy == "":
+		sum := sha256.Sum256(f.Data)
+		return digestMark(sum[:])
+	}
+	source := mark(fmt.Sprint(" ", stamp.Of(f.Copy)))
+	if strings.HasSuffix(string(last), string(source)) {
+		return last
+	}
+	return markOf(f.Copy) + source
+}
+
+// record is the stored form of a ledger.
+type record struct {
+	jsondoc.Format
+	Files map[string]mark `json:"files,omitempty"`
+	// Pending holds the files that a run was about to make when it last wrote.
+	Pending map[string]mark         `json:"pending,omitempty"`
+	Folders map[string]bool         `json:"folders,omitempty"`
+	Configs map[string]configRecord `json:"configs,omitempty"`
+}
+
+func newRecord() record {
+	return record{jsondoc.Format{Version: version}, map[string]mark{}, map[string]mark{}, map[string]bool{}, map[string]configRecord{}}
+}
+
+// A Ledger is the record of what we have made for one scope.
+type Ledger struct {
+	record
+	path string
+}
+
+// Open reads a ledger, which is empty when there is no file yet.
+func Open(path string) (*Ledger, error) {
+	l := &Ledger{record: newRecord(), path: path}
+	err := jsondoc.ReadStored(path, version, &l.record, "correct the file, or move it aside and remove by hand the links that it lists")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if len(l.Pending) > 0 {
+		l.settle()
+	}
+	return l, nil
+}
+
+// settle finds out how far an interrupted run got.
+func (l *Ledger) settle() {
+	for name, intended := range l.Pending {
+		if now := markOf(name); now == intended.content() || now == empty {
+			l.Files[name] = intended
+		}
+	}
+	for name := range l.Folders {
+		if l.Files[name] != absent && isFolder(name) {
+			delete(l.Files, name) // A link of ours has given way to a folder of ours.
+		}
+	}
+}
+
+func isFolder(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && info.IsDir()
+}
+
+// Made reports whether we made the file, link or folder at a path.
+func (l *Ledger) Made(name string) bool { return l.Files[name] != absent || l.Folders[name] }
+
+// Witnesses returns the paths of which one changes whenever something of ours is
+// removed or replaced, or a configuration is edited.
+func (l *Ledger) Witnesses() []string {
+	paths := map[string]bool{l.path: true}
+	for name := range l.Files {
+		paths[filepath.Dir(name)] = true
+	}
+	return slices.AppendSeq(slices.Collect(maps.Keys(paths)), maps.Keys(l.Configs))
+}
+
+// Dangling returns our links that lead nowhere, sorted.
+func (l *Ledger) Dangling() []string {
+	var dangling []string
+	for name, made := range l.Files {
+		if made.isLink() && !stamp.Of(name).Exists() && markOf(name) == made {
+			dangling = append(dangling, name)
+		}
+	}
+	slices.Sort(dangling)
+	return dangling
+}
+
+func (l *Ledger) save(r record) error {
+	if len(r.Files)+len(r.Pending)+len(r.Folders)+len(r.Configs) == 0 {
+		return ignoreAbsent(os.Remove(l.path))
+	}
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(l.path, data, 0o600)
+}
+
+func ignoreAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

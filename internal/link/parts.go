@@ -1,0 +1,183 @@
+package link
+
+import (
+	"encoding/json"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/agentpkg/agentpkg/convert"
+	"github.com/agentpkg/agentpkg/internal/wire"
+	"github.com/agentpkg/agentpkg/manifest/skill"
+)
+
+// dialectOf returns the client layout in which a package's agents and hooks are
+// written. Claude Code, Codex and Copilot read each other's.
+func dialectOf(origin convert.Origin) convert.Layout {
+	switch {
+	case origin.Layout == convert.Gemini || origin.Manifest == "gemini-extension.json":
+		return convert.Gemini
+	case origin.Layout == convert.Cursor || strings.HasPrefix(origin.Manifest, ".cursor-plugin/"):
+		return convert.Cursor
+	}
+	return convert.Claude
+}
+
+// addParts adds what a plugin has beyond skills and servers, or says why it cannot.
+func (l *linker) addParts(d *draft) {
+	origin, code := d.from.origin, l.Code(d.plugin)
+	atHome := l.takesBundles() && dialectOf(origin) == l.dialect
+	if atHome && l.dialect == convert.Gemini {
+		d.manifest.ExcludeTools = origin.Fields["excludeTools"]
+	}
+	components := origin.Components
+	if origin.Paths(convert.Hooks) == nil && code.Approved[convert.Hooks] != nil { // They stand in a manifest.
+		components = slices.DeleteFunc(slices.Clone(components), func(c convert.Component) bool { return c.Kind == convert.Hooks })
+		components = append(components, convert.Component{Kind: convert.Hooks, Count: len(code.Approved[convert.Hooks])})
+	}
+	for _, c := range components {
+		switch {
+		case c.Kind == convert.Commands && origin.Layout != convert.Native: // They have become skills.
+		case !atHome || !slices.Contains(l.parts, c.Kind):
+			l.report.tally(cannotUse(c.Kind), d.plugin.Name, c.Count)
+		case (c.Kind == convert.Hooks || c.Kind == convert.LSPServers) && code.Waiting:
+			l.report.tally(unapproved(c.Kind.Noun()), d.plugin.Name, c.Count)
+		case l.addComponent(d, c, code.Approved[c.Kind]):
+			d.parts[c.Kind] = c.Count
+		default:
+			l.report.tally(cannotUse(c.Kind), d.plugin.Name, c.Count)
+		}
+	}
+}
+
+// addComponent reports whether the client can use any of a component.
+func (l *linker) addComponent(d *draft, c convert.Component, approved []json.RawMessage) bool {
+	before := len(d.files)
+	switch c.Kind {
+	case convert.Hooks:
+		l.addHooks(d, approved)
+	case convert.LSPServers:
+		servers := wire.Object{}
+		for _, config := range approved {
+			maps.Copy(servers, wire.Fields(config))
+		}
+		if len(servers) > 0 {
+			d.write(".lsp.json", l.withPaths(d, encode(servers)))
+		}
+	case convert.Apps:
+		if len(c.Paths) > 0 {
+			d.put(".app.json", d.from.root.at(c.Paths[0]))
+		}
+	case convert.Context:
+		for i, name := range c.Paths {
+			if i == 0 || !strings.Contains(name, "/") {
+				d.manifest.Context = append(d.manifest.Context, path.Base(name))
+				d.put(path.Base(name), d.from.root.at(name))
+			}
+		}
+	case convert.OutputStyles:
+		l.addFiles(d, "output-styles", c)
+	default:
+		l.addFiles(d, string(c.Kind), c)
+	}
+	return len(d.files) > before
+}
+
+// addFiles puts a component's files in the folder where clients look for its kind.
+func (l *linker) addFiles(d *draft, folder string, c convert.Component) {
+	for _, name := range c.Paths {
+		at := name
+		if !strings.HasPrefix(name, folder+"/") {
+			at = path.Join(folder, path.Base(name))
+		}
+		if _, taken := d.files[at]; taken {
+			at = path.Join(folder, Tag(name)+"-"+path.Base(name))
+		}
+		if c.Kind != convert.Agents && c.Kind != convert.Commands {
+			d.put(at, d.from.root.at(name))
+		} else if p := d.from.prompts[name]; p != nil {
+			d.putPrompt(at, p, d.from.root.at(name))
+			l.noteText(d.plugin, p)
+		} else {
+			l.report.tally(cannotUse(c.Kind), d.plugin.Name, 1)
+		}
+	}
+}
+
+// addHooks merges the approved hooks into the one file that every client reads. Of
+// a plugin that has them in both styles, a client gets one, so that none runs twice.
+func (l *linker) addHooks(d *draft, approved []json.RawMessage) {
+	type events = map[string][]json.RawMessage
+	styles := map[bool]events{false: {}, true: {}}
+	for _, config := range approved {
+		for event, value := range wire.Fields(config) {
+			var groups []json.RawMessage
+			if event != "" && json.Unmarshal(value, &groups) == nil {
+				camel := unicode.IsLower(rune(event[0]))
+				styles[camel][event] = append(styles[camel][event], groups...)
+			}
+		}
+	}
+	file := struct {
+		Version int    `json:"version,omitempty"`
+		Hooks   events `json:"hooks"`
+	}{Hooks: styles[false]}
+	if l.camelHooks && len(styles[true]) > 0 {
+		file.Version, file.Hooks = 1, styles[true]
+	}
+	if len(file.Hooks) > 0 {
+		d.write("hooks/hooks.json", l.withPaths(d, encode(file)))
+	}
+}
+
+var folderVariable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{(?:(?:[A-Z]+_)?PLUGIN_(?:ROOT|DATA)|extensionPath)\}`)
+})
+
+// withPaths points the variables for a plugin's folders, in JSON that holds
+// commands, at the package and its data. A path that a shell would not take as
+// text is not written in: the client then supplies the bundle's, which mirrors it.
+func (l *linker) withPaths(d *draft, config []byte) []byte {
+	config = folderVariable().ReplaceAllFunc(config, func(variable []byte) []byte {
+		dir := l.Snapshot.Expand(wholePlugin(d.plugin), string(variable))
+		if strings.ContainsAny(dir, "\"'`$\\;&|<>(){}[]*?!#") || strings.ContainsFunc(dir, unicode.IsControl) {
+			return variable
+		}
+		return []byte(dir)
+	})
+	l.noteDataDir(d.plugin, config)
+	return config
+}
+
+// addCommand gives Gemini CLI a skill that came from a command as a command again,
+// since it offers every skill to its model. It reports whether it did.
+func (l *linker) addCommand(d *draft, c chosen) bool {
+	if l.dialect != convert.Gemini || !c.FromCommand {
+		return false
+	}
+	for _, name := range d.from.origin.Paths(convert.Commands) {
+		within := strings.TrimPrefix(name, "commands/")
+		if stem, ok := strings.CutSuffix(within, ".toml"); ok && skill.Slug(stem) == c.Name {
+			d.put(path.Join("commands", within), d.from.root.at(name))
+			return true
+		}
+	}
+	body := c.prompt.doc.Body()
+	if strings.Contains(body, "!{") || strings.Contains(body, "@{") {
+		return false // Gemini would run or read what is only text here.
+	}
+	data, err := toml.Marshal(struct {
+		Description string `toml:"description"`
+		Prompt      string `toml:"prompt,multiline"`
+	}{c.Description, strings.ReplaceAll(body, "$ARGUMENTS", "{{args}}")})
+	if err == nil {
+		d.write(path.Join("commands", c.name+".toml"), data)
+	}
+	return err == nil
+}

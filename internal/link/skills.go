@@ -1,0 +1,247 @@
+package link
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentpkg/agentpkg/internal/builtins"
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/link/ledger"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/manifest/skill"
+	"github.com/agentpkg/agentpkg/registry"
+	"github.com/agentpkg/agentpkg/schemas"
+)
+
+// A skillFolder is one of the folders in which a client looks for skills.
+type skillFolder struct {
+	dir string
+	// own holds the entries that are not ours.
+	own map[string]bool
+	// isRoot says that the registry reads it too, and has ranked its skills.
+	isRoot bool
+}
+
+// A placement is a skill that we put in a folder, for some client.
+type placement struct {
+	by *Client
+	// nested says that it lies in a bundle.
+	nested bool
+}
+
+// A chosen is a skill to link, under a name that no other has.
+type chosen struct {
+	*registry.Skill
+	name   string
+	prompt *prompt
+	files  *node
+}
+
+func (l *linker) listFolders() {
+	for _, dir := range append([]string{l.route.skills}, l.route.reads...) {
+		l.Listed = append(l.Listed, dir)
+		folder := skillFolder{dir: resolve(dir), own: map[string]bool{}}
+		if slices.ContainsFunc(l.folders, func(f skillFolder) bool { return f.dir == folder.dir }) {
+			continue
+		}
+		entries, _ := os.ReadDir(folder.dir) // A folder that cannot be read holds no skills.
+		for _, entry := range entries {
+			folder.own[entry.Name()] = !l.made.Made(filepath.Join(folder.dir, entry.Name()))
+		}
+		folder.isRoot = slices.ContainsFunc(l.Snapshot.Roots(), func(r *registry.Root) bool {
+			return r.Kind == registry.LooseSkills && resolve(r.Dir) == folder.dir
+		})
+		l.folders = append(l.folders, folder)
+	}
+	l.Listed = append(l.Listed, l.route.plugins)
+}
+
+// reads reports whether the client finds a skill without anything from its own link.
+func (l *linker) reads(s *registry.Skill) bool {
+	return slices.ContainsFunc(l.folders, func(f skillFolder) bool {
+		if at, ok := l.placed[f.dir][s.ID]; ok && !(at.nested && l.shallow) {
+			return true
+		}
+		if f.own[s.Name] && resolve(filepath.Join(f.dir, s.Name)) == resolve(s.Dir) {
+			return true
+		}
+		return s.Plugin == nil && f.isRoot && !l.shallow && rootfs.Contains(f.dir, resolve(s.Root.Dir))
+	})
+}
+
+// rival returns the user's own skill of a name in one of the client's folders, or "".
+func (l *linker) rival(name string) string {
+	for _, f := range l.folders {
+		if f.own[name] && !f.isRoot {
+			if _, err := os.Stat(filepath.Join(f.dir, name, skill.File)); err == nil {
+				return filepath.Join(f.dir, name)
+			}
+		}
+	}
+	return ""
+}
+
+// choose returns those of a plugin's skills, or of the loose ones, that the client
+// should have and lacks.
+func (l *linker) choose(skills []*registry.Skill, plugin *contents) []chosen {
+	var all []chosen
+	for _, s := range skills {
+		if !s.Offered() {
+			continue
+		}
+		from := cmp.Or(plugin, l.contents[s.Dir])
+		c := chosen{s, l.nameOf(s), from.prompts[path.Join(skillPath(s), skill.File)], from.root.at(skillPath(s))}
+		// What was imported into my-skills is the same skill, under any prefix.
+		prefixed := l.prefixes && s.Plugin != nil && s.Plugin.Name != builtins.MySkills
+		switch rival := l.rival(c.name); {
+		case l.reads(s):
+			l.report.Skills = append(l.report.Skills, s.ID)
+		case rival != "" && !prefixed:
+			l.noteTaken(rival, "the skill `"+s.ID+"`")
+		case c.prompt == nil || c.prompt.doc == nil || c.files == nil || c.files.size > limits.SourceEntries.Max:
+			l.report.note(schemas.Warning, CodeUnusable, s.Dir, "check its "+skill.File, "cannot be linked as it is")
+		default:
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+// nameOf gives a skill that ties for its name a longer one, from its id.
+func (l *linker) nameOf(s *registry.Skill) string {
+	if s.State != registry.Ambiguous {
+		return s.Name
+	}
+	name := skill.Slug(s.ID)
+	if s.Plugin == nil {
+		_, place, _ := strings.Cut(s.ID, ":")
+		name = skill.Slug(place)
+	}
+	// Another skill may have that name, or another tie may come to it.
+	clash := len(l.Snapshot.Named(name)) > 0 && name != s.Name || slices.ContainsFunc(l.ties(), func(other *registry.Skill) bool {
+		return other != s && len(other.ID) == len(s.ID) && skill.Slug(other.ID) == skill.Slug(s.ID)
+	})
+	if clash || len([]rune(s.ID)) > skill.MaxName {
+		runes := []rune(name)
+		name = skill.Slug(string(runes[:min(len(runes), skill.MaxName-9)]) + "-" + Tag(s.ID))
+	}
+	return name
+}
+
+func (l *linker) ties() []*registry.Skill {
+	if l.tied == nil {
+		l.tied = slices.DeleteFunc(slices.Clone(l.Snapshot.Skills()), func(s *registry.Skill) bool { return s.State != registry.Ambiguous })
+	}
+	return l.tied
+}
+
+// policyFile is how Codex is told that only the user may start a skill.
+const policyFile = "agents/openai.yaml"
+
+// addSkill puts a skill's folder at a path in a tree, and reports whether that is
+// just a link to the folder itself.
+func (l *linker) addSkill(t tree, at string, c chosen) (plain bool) {
+	data, changed := c.prompt.data, c.prompt.changed
+	if !skill.SameName(c.prompt.doc.Name(), c.name) {
+		if renamed, err := c.prompt.doc.Set("name", c.name); err == nil {
+			data, changed = renamed.Bytes(), true
+		}
+	}
+	hide := l.policyFile && c.UserOnly && c.files.at("agents") == nil
+	plain = !changed && !hide && !t.copies
+	for name, child := range c.files.children {
+		// Codex passes over a SKILL.md that is itself a link.
+		plain = plain && (!child.hazard || name == skill.File && child.path == filepath.Join(c.files.path, name))
+	}
+	if plain {
+		t.files[at] = ledger.File{Link: c.files.path}
+		return true
+	}
+	t.put(at, c.files)
+	t.write(path.Join(at, skill.File), data)
+	if hide {
+		t.write(path.Join(at, policyFile), []byte("policy:\n  allow_implicit_invocation: false\n"))
+	}
+	return false
+}
+
+// placeSingle puts a skill in the client's skills folder. View is the skill's folder
+// among our own, where its plugin has been laid out there.
+func (l *linker) placeSingle(c chosen, view string) {
+	at := filepath.Join(l.route.skills, c.name)
+	if l.isTaken(at) || l.claimed[at] {
+		l.noteTaken(at, "the skill `"+c.ID+"`")
+		return
+	}
+	t := newTree(l.Copy)
+	switch {
+	case l.addSkill(t, ".", c) || l.Copy:
+		l.plant(at, t)
+	case view == "":
+		view = filepath.Join(l.Dir, ".skills", c.name)
+		l.plant(view, t)
+		fallthrough
+	default:
+		l.Want.Files[at] = ledger.File{Link: view}
+	}
+	l.claimed[at] = true
+	l.gave(c, l.route.skills, false)
+}
+
+// gave records that a skill is in a folder, where other clients may find it too.
+func (l *linker) gave(c chosen, folder string, nested bool) {
+	if l.placed[folder] == nil {
+		l.placed[folder] = map[string]placement{}
+	}
+	l.placed[folder][c.ID] = placement{l.Client, nested}
+	l.report.Skills = append(l.report.Skills, c.ID)
+	if c.name != c.Name && !(nested && l.prefixes) {
+		l.report.tally(renamed, c.name, 1)
+	}
+	l.noteText(c.Plugin, c.prompt)
+}
+
+// noteText deals with what a prompt names, or has lost.
+func (l *linker) noteText(plugin *registry.Plugin, p *prompt) {
+	if p.disarmed {
+		l.report.tally(disarmed, plugin.Name, 1)
+	}
+	if p.changed {
+		l.noteDataDir(plugin, p.data)
+	}
+}
+
+// reportVisible says what the client finds that it should not, or finds twice.
+func (l *linker) reportVisible() {
+	for _, s := range l.Snapshot.Skills() {
+		var through []string
+		for _, f := range l.folders {
+			if at, ok := l.placed[f.dir][s.ID]; ok && !(at.nested && l.shallow) {
+				through = append(through, at.by.Title)
+			}
+		}
+		wanted := s.Offered() && l.Serve == nil
+		switch {
+		case len(through) > 1 || len(through) == 1 && !wanted:
+			l.report.tally(sharedWith(through), s.ID, 1)
+		case !wanted && !s.Offered() && l.inScope(s.Root) && l.reads(s):
+			l.report.tally(readInPlace, s.ID, 1)
+		case l.AlsoUser && s.State == registry.Shadowed && !l.inScope(s.Root) && s.Winner != nil && l.inScope(s.Winner.Root):
+			l.report.tally(fromUserScope, s.ID, 1)
+		}
+	}
+	for _, p := range l.Snapshot.Plugins() {
+		if l.AlsoUser && p.ReplacedBy != nil && p.Enabled {
+			l.report.tally(fromUserScope, p.Name, 1)
+		}
+	}
+}
+
+func sharedWith(clients []string) topic {
+	return topic{schemas.Warning, CodeVisible, fmt.Sprintf("also reads the folder of %s, where it cannot be kept from", strings.Join(clients, " and ")), "", ""}
+}
