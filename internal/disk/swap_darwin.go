@@ -1,11 +1,5 @@
 package disk
 
-import (
-	"errors"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 func exchange(a, b string) error { return unix.RenamexNp(a, b, unix.RENAME_SWAP) }
-
-func syncFileSystem(string) error { return errors.ErrUnsupported }

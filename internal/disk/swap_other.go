@@ -5,5 +5,3 @@ package disk
 import "errors"
 
 func exchange(string, string) error { return errors.ErrUnsupported }
-
-func syncFileSystem(string) error { return errors.ErrUnsupported }

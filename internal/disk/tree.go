@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -15,16 +16,10 @@ import (
 // missing. It reports false, having changed nothing, where that cannot be done.
 func Exchange(a, b string) bool { return exchange(a, b) == nil }
 
-// fewFiles is how many files are cheaper to sync one by one than by flushing the
-// file system, which also waits for every other program's writes.
-const fewFiles = 100
-
 // SyncTree makes everything under dir durable. Files is roughly how many there are.
 func SyncTree(dir string, files int) error {
-	if files > fewFiles {
-		if err := syncFileSystem(dir); !errors.Is(err, errors.ErrUnsupported) {
-			return err
-		}
+	if tried, err := syncAtOnce(dir, files); tried {
+		return err
 	}
 	// Syncs that wait together share one commit of the journal.
 	var group errgroup.Group
@@ -98,7 +93,8 @@ func copyFile(from, to string) error {
 // Create opens a new file for writing. It fails rather than replace anything, or
 // write through a link.
 func Create(name string, perm fs.FileMode) (*os.File, error) {
-	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	// O_NONBLOCK means nothing to a file, and spares package os four system calls.
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, perm)
 }
 
 // RemoveTree is os.RemoveAll that also gets through folders that were made read-only.

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // diskFS is what os.DirFS implements.
@@ -21,6 +22,20 @@ type dirFS struct {
 // Dir is os.DirFS, except that an absolute link to somewhere inside the folder
 // reads as the equivalent relative link, so that Resolve accepts it.
 func Dir(root string) fs.FS { return dirFS{os.DirFS(root).(diskFS), root} }
+
+// Open passes O_NONBLOCK, so that it never waits for the other end of a pipe. That
+// also spares package os four system calls for each file.
+func (d dirFS) Open(name string) (fs.File, error) {
+	local, err := filepath.Localize(name)
+	if err != nil || d.root == "" {
+		return d.diskFS.Open(name) // It says what is wrong.
+	}
+	file, err := os.OpenFile(d.root+string(filepath.Separator)+local, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: Cause(err)}
+	}
+	return file, nil
+}
 
 func (d dirFS) ReadLink(name string) (string, error) {
 	target, err := d.diskFS.ReadLink(name)
