@@ -18,6 +18,7 @@ import (
 
 func main() {
 	sandbox.Enter()
+	paceCollector()
 	os.Exit(run())
 }
 
