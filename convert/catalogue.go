@@ -40,8 +40,7 @@ func (t *tree) readCatalogues(base string, places []place) *Listing {
 		name, _ := t.find(base, p.file)
 		names = append(names, name)
 	}
-	t.note(prefetch(t.FS, names))
-	probe := &tree{FS: t.FS, listings: t.listings, sparse: true}
+	t.note(prefetch(t.FS, t.catalogueFiles(base, places)))
 	listing, listed := &Listing{Catalogue: true, Renames: map[string]string{}}, map[string]int{}
 	for i, p := range places {
 		if slices.Index(names, names[i]) < i {
@@ -65,7 +64,7 @@ func (t *tree) readCatalogues(base string, places []place) *Listing {
 		}
 		listing.Name = cmp.Or(listing.Name, fields.text("name"))
 		listing.addRenames(fields.object("renames"))
-		c := catalogue{probe, base, p.layout, fields.object("metadata").text("pluginRoot")}
+		c := catalogue{t, base, p.layout, fields.object("metadata").text("pluginRoot")}
 		for n, item := range asList(fields["plugins"]) {
 			entryFields := asObject(item)
 			name := strings.TrimSpace(entryFields.text("name", "id"))
@@ -80,7 +79,6 @@ func (t *tree) readCatalogues(base string, places []place) *Listing {
 			}
 		}
 	}
-	t.note(probe.err)
 	return listing
 }
 
@@ -105,10 +103,7 @@ func (c catalogue) candidate(name string, fields object) Candidate {
 		candidate.Dir, candidate.Unavailable = c.locate(local)
 	}
 	if candidate.Dir != "" {
-		candidate.entry.atRoot = candidate.Dir == c.base
-		if candidate.Layout = c.layout; !c.inSubmodule(candidate.Dir) {
-			candidate.Layout = cmp.Or(c.guessLayout(candidate.Dir), c.layout)
-		}
+		candidate.Layout, candidate.entry.atRoot = c.layout, candidate.Dir == c.base
 	}
 	return candidate
 }

@@ -68,8 +68,8 @@ type Candidate struct {
 	Version     string
 	// Keywords holds the keywords, tags and category.
 	Keywords []string
-	// Layout is "" for a remote entry. For a local one it is a guess from file
-	// names until [Describe] has run.
+	// Layout is "" for a remote entry. For a local one it may be only the
+	// catalogue's until [Describe] has run.
 	Layout Layout
 	// Dir is the plugin's root in the source.
 	Dir string

@@ -212,7 +212,11 @@ func Describe(fsys fs.FS, candidates []Candidate) error {
 	var dirs []string
 	var local []*Candidate
 	for i := range candidates {
-		if c := &candidates[i]; c.entry != nil && c.Dir != "" && !t.inSubmodule(c.Dir) && (c.Description == "" || c.Layout == Native) {
+		c := &candidates[i]
+		if c.entry == nil || c.Dir == "" || t.inSubmodule(c.Dir) {
+			continue
+		}
+		if c.Layout = cmp.Or(t.guessLayout(c.Dir), c.Layout); c.Description == "" || c.Layout == Native {
 			dirs, local = append(dirs, c.Dir), append(local, c)
 		}
 	}

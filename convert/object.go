@@ -8,12 +8,17 @@ import (
 	"slices"
 	"strings"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
 	"github.com/agentpkg/agentpkg/schemas"
 )
 
 // An object is a JSON object whose members may have any shape. Its methods read
 // a member of the wrong type as absent.
+//
+// A member is decoded again at each level, and a catalogue has thousands. So once
+// encoding/json has checked a file and its depth, a faster decoder takes it apart.
 type object map[string]json.RawMessage
 
 // parseObject accepts comments and trailing commas, as several vendors do.
@@ -39,8 +44,11 @@ func unreadable(code schemas.Code, file string, err error) schemas.Diagnostic {
 }
 
 func asObject(value json.RawMessage) object {
-	var o object
-	if len(value) == 0 || value[0] != '{' || json.Unmarshal(value, &o) != nil {
+	if len(value) == 0 || value[0] != '{' {
+		return nil
+	}
+	o := object{} // The decoder would make a large one.
+	if fastjson.Unmarshal(value, &o) != nil {
 		return nil
 	}
 	return o
@@ -55,14 +63,14 @@ func asText(value json.RawMessage) (string, bool) {
 		return string(value), true
 	}
 	var s string
-	err := json.Unmarshal(value, &s)
+	err := fastjson.Unmarshal(value, &s)
 	return s, err == nil
 }
 
 // asList returns the items of an array. Any other value but null is a list of one.
 func asList(value json.RawMessage) []json.RawMessage {
 	var items []json.RawMessage
-	if len(value) > 0 && json.Unmarshal(value, &items) != nil {
+	if len(value) > 0 && fastjson.Unmarshal(value, &items) != nil {
 		return []json.RawMessage{value}
 	}
 	return items

@@ -1,8 +1,10 @@
 package convert
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
+	"slices"
 )
 
 // Prefetch has a lazy source fetch all that [Plan] will read for the local and
@@ -33,6 +35,58 @@ func Prefetch(fsys fs.FS, candidates []Candidate) error {
 		names = append(names, p.composedPaths()...)
 	}
 	return prefetch(fsys, names)
+}
+
+// Anticipate has a lazy source fetch, in one request, the catalogues that [Detect]
+// will read for a place, and the plugins that are likely to be planned next: the
+// one at that place, and those nearby whose folders have one of the names. A right
+// guess saves a round trip, and a wrong one costs only its bytes.
+func Anticipate(fsys fs.FS, at string, names []string) error {
+	if _, lazy := fsys.(prefetcher); !lazy {
+		return nil
+	}
+	t := newTree(fsys)
+	dir := t.folder(".", at)
+	if dir == "" || t.inSubmodule(dir) {
+		return t.err
+	}
+	var likely []string
+	if dir != "." {
+		likely = append(likely, dir)
+	}
+	for _, name := range names {
+		likely = append(likely, path.Join(dir, name))
+		for _, n := range t.children(dir) {
+			if n.IsDir() {
+				likely = append(likely, path.Join(dir, n.Name(), name))
+			}
+		}
+	}
+	likely = slices.DeleteFunc(likely, func(plugin string) bool {
+		return !fs.ValidPath(plugin) || t.inSubmodule(plugin) || t.folder(".", plugin) != plugin ||
+			!t.isDescribed(plugin) || len(t.present(plugin, cataloguePlaces)) > 0
+	})
+	if len(likely) == 0 {
+		return t.err
+	}
+	for ; ; dir = path.Dir(dir) {
+		if likely = append(likely, t.catalogueFiles(dir, t.present(dir, cataloguePlaces))...); dir == "." {
+			return cmp.Or(t.err, prefetch(fsys, likely))
+		}
+	}
+}
+
+// catalogueFiles returns the catalogues under base, and the manifests that are read with them.
+func (t *tree) catalogueFiles(base string, places []place) []string {
+	if len(places) == 0 {
+		return nil
+	}
+	names := t.summaryFiles([]string{base})
+	for _, p := range places {
+		name, _ := t.find(base, p.file)
+		names = append(names, name)
+	}
+	return names
 }
 
 // wanted returns the plugin's root, less what names alone show will be left out.

@@ -80,6 +80,27 @@ func TestALazySourceIsAskedSeldom(t *testing.T) {
 	}
 }
 
+func TestAnticipatedPluginsComeWithTheCatalogue(t *testing.T) {
+	t.Parallel()
+	repository := skillsIn("plugins/a/skills/x", "plugins/b/skills/y", "docs/a/skills/z", "module/a").plus(files{
+		catalogueFile: market(`{"name":"a","source":"./plugins/a"}`, `{"name":"b","source":"./plugins/b"}`), codexFile: named,
+		"plugins/a/" + claudeFile: named, "plugins/b/" + claudeFile: named,
+	})
+	for at, names := range map[string][]string{".": {"a", "absent", "../b"}, "plugins": {"a"}, "plugins/a": nil} {
+		source := &lazy{MapFS: repository.fs(), fetched: map[string]bool{}}
+		if err := Anticipate(source, at, names); err != nil {
+			t.Fatal(err)
+		}
+		listing, err := Detect(source, at, "repo")
+		if err == nil {
+			_, err = Plan(source, listing.Candidates[0], "")
+		}
+		if err != nil || source.requests != 1 || source.entered || source.fetched["plugins/b/"+claudeFile] || source.fetched["docs/a/skills/z/SKILL.md"] {
+			t.Errorf("%s: %d requests fetched %v; entered the submodule: %v; %v", at, source.requests, source.fetched, source.entered, err)
+		}
+	}
+}
+
 func TestASubmoduleIsEnteredWhenItIsNeeded(t *testing.T) {
 	t.Parallel()
 	for file, source := range map[string]files{

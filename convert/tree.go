@@ -17,8 +17,6 @@ import (
 type tree struct {
 	fs.FS
 	listings map[string][]*node
-	// sparse looks names up one by one, for work that visits many folders briefly.
-	sparse bool
 	// eager fetches the whole of each submodule that is entered, for work that copies it.
 	eager bool
 	// err is the first failure of the source itself. Lookups answer "absent" after
@@ -76,7 +74,7 @@ func (t *tree) list(dir string) ([]*node, error) {
 }
 
 func (t *tree) Lstat(name string) (fs.FileInfo, error) {
-	if t.sparse || name == "." {
+	if name == "." {
 		return fs.Lstat(t.FS, name)
 	}
 	nodes, err := t.list(path.Dir(name))

@@ -26,13 +26,20 @@ type Offer struct {
 // ErrNotOffered is in the chain of the error for a name that a source lacks.
 var ErrNotOffered = errors.New("has no plugin named")
 
-// Browse opens a source and finds its plugins, fetching as little as it can.
-func Browse(ctx context.Context, fetcher *source.Fetcher, spec source.Spec) (*Offer, error) {
+// Browse opens a source and finds its plugins, fetching as little as it can. Naming
+// the plugins that are likely to be installed next can save a round trip.
+func Browse(ctx context.Context, fetcher *source.Fetcher, spec source.Spec, likely ...string) (*Offer, error) {
 	tree, err := fetcher.Open(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	listing, err := convert.Detect(tree.FS, cmp.Or(tree.Spec.Path, "."), tree.Name)
+	at := cmp.Or(tree.Spec.Path, ".")
+	if !fetcher.Offline {
+		if err := convert.Anticipate(tree.FS, at, likely); err != nil {
+			return nil, fmt.Errorf("%s: %w", tree.Spec, err)
+		}
+	}
+	listing, err := convert.Detect(tree.FS, at, tree.Name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", tree.Spec, err)
 	}

@@ -65,6 +65,14 @@ func (f *choiceFlags) check(sources []string) error {
 	return nil
 }
 
+// likely returns the names that will be installed, where they are known in advance.
+func (f *choiceFlags) likely(entry string) []string {
+	if entry != "" {
+		return []string{entry}
+	}
+	return f.pick
+}
+
 var errOneName = usageError{errors.New("`--as` names one plugin, but there are several")}
 
 // fetcher returns a fetcher that shows its progress on a terminal.
@@ -91,7 +99,7 @@ func (c *cli) open(ctx context.Context, fetcher *source.Fetcher, flags *choiceFl
 		var spec source.Spec
 		if spec, s.entry, s.err = c.app.Locate(ctx, fetcher, typed[i]); s.err == nil {
 			c.ui.Progressf("Reading %s", spec)
-			s.Offer, s.err = install.Browse(ctx, fetcher, flags.apply(spec))
+			s.Offer, s.err = install.Browse(ctx, fetcher, flags.apply(spec), flags.likely(s.entry)...)
 		}
 		if s.err == nil && flags.localOnly {
 			s.Candidates = slices.DeleteFunc(s.Candidates, func(c convert.Candidate) bool { return c.Remote != nil })

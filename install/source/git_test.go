@@ -289,6 +289,10 @@ func TestSubmodules(t *testing.T) {
 		t.Error("a submodule should be a folder that costs nothing until it is entered")
 	}
 	prefetch(t, tree, "vendor")
+	if server.Requests.Load() != 2 {
+		t.Error("fetching a folder entered the submodules in it")
+	}
+	prefetch(t, tree, "vendor/relative")
 	wantFile(t, tree, "vendor/relative/skills/greet/SKILL.md", skillText)
 	wantFile(t, open(t, f, "o/r/vendor/absolute/skills"), "vendor/absolute/skills/greet/SKILL.md", skillText)
 	for name, cause := range map[string]string{"gone": "not found", "local": "local path", "option": "not a valid host", "unlisted": "no URL"} {

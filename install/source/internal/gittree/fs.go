@@ -26,7 +26,8 @@ func (f FS) Unfetched(name string) bool {
 }
 
 // Prefetch gets files and whole folders in one request, and in a second what the
-// links among them lead to. Names that do not exist are passed over.
+// links among them lead to. Names that do not exist are passed over, and so are
+// submodules, which may be large or private, unless they are named themselves.
 func (f FS) Prefetch(names []string) error {
 	seen := map[string]bool{}
 	for len(names) > 0 {
@@ -56,7 +57,7 @@ func (f FS) fetchAll(names []string, seen map[string]bool) (links []string, err 
 			continue
 		}
 		err = walk(f.ctx, path.Clean(name), found.(*node), &visited, func(name string, n *node) bool {
-			if seen[name] {
+			if seen[name] || n.isSubmodule && n != found {
 				return false
 			}
 			if seen[name] = true; !n.mode.IsDir() && n.snapshot.Supplier != nil {
