@@ -78,7 +78,7 @@ func (a *App) linkMemo(s *state.State, project string) link.Memo {
 	self, _ := program() // Planning reports its failure.
 	return link.Memo{
 		File: filepath.Join(a.Paths.Cache("links"), linksName(project)),
-		Key:  fmt.Sprint(encodeKey(s), a.Paths.UserHome, a.Paths.Home, self, stamp.Of(self), stamp.Of(a.Paths.Secrets())),
+		Key:  fmt.Sprint(encodeKey(s), a.Paths.UserHome, a.Paths.Home, self, stamp.Of(self), stamp.Of(a.Paths.State()), stamp.Of(a.Paths.Secrets())),
 	}
 }
 

@@ -128,18 +128,11 @@ func (b *Box) lookInCopilot(s *Sight) {
 	for _, skill := range decode[[]struct{ Name, Path string }](b, s, stdout) {
 		s.addSkill(skill.Name, skill.Path)
 	}
-	// Only a session connects, so it gets a model that listens and refuses.
-	var heard strings.Builder
-	var lock sync.Mutex
-	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		lock.Lock()
-		defer lock.Unlock()
-		_, _ = io.Copy(&heard, r.Body)
-		http.Error(w, `{"error":{"message":"no model here"}}`, http.StatusBadRequest)
-	}))
-	events, _ := b.ask(s, "COPILOT_PROVIDER_BASE_URL="+model.URL+"/v1", "COPILOT_MODEL=gpt-4.1", "copilot", "-p", "hi", "--output-format", "json")
-	model.Close()
-	if s.Output += heard.String(); heard.Len() == 0 {
+	// Only a session connects.
+	url, heard := Model()
+	events, _ := b.ask(s, "COPILOT_PROVIDER_BASE_URL="+url+"/v1", "COPILOT_MODEL=gpt-4.1", "copilot", "-p", "hi", "--output-format", "json")
+	requests := heard()
+	if s.Output += requests; requests == "" {
 		b.t.Fatalf("the client never asked its model:\n%s", s.Output)
 	}
 	loaded := regexp.MustCompile(`(?m)^.*"session.mcp_servers_loaded".*$`).FindAllString(events, -1)
@@ -174,5 +167,22 @@ func (b *Box) lookInOpenCode(s *Sight) {
 	_, servers := b.ask(s, "opencode", "mcp", "list")
 	for _, match := range regexp.MustCompile(`(?m)^● +\S (\S+) (?:\x1b\[\d+m)?(\w+)`).FindAllStringSubmatch(servers, -1) {
 		s.addServer(match[1], match[2] == "connected")
+	}
+}
+
+// Model starts a model that listens and refuses, on loopback. Heard stops it, and
+// returns the bodies of all requests.
+func Model() (url string, heard func() string) {
+	var bodies strings.Builder
+	var lock sync.Mutex
+	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		lock.Lock()
+		defer lock.Unlock()
+		_, _ = io.Copy(&bodies, r.Body) // What arrives is what was heard.
+		http.Error(w, `{"error":{"message":"no model here"}}`, http.StatusBadRequest)
+	}))
+	return model.URL, func() string {
+		model.Close()
+		return bodies.String()
 	}
 }

@@ -240,9 +240,28 @@ func TestAllClientsInOneHome(t *testing.T) {
 		}
 		u.expect(client, "with every client linked", skills, servers)
 	}
-	extensions, messages, _ := u.Try("gemini", "extensions", "list")
-	if all := extensions + messages; !strings.Contains(all, "GEMINI.md") || strings.Contains(strings.ToLower(all), "error") {
-		t.Errorf("Gemini's own extension is worse off:\n%s", all)
+}
+
+func TestGeminiExtensionAtHome(t *testing.T) {
+	u := newUser(t, "gemini")
+	u.install([]string{"--approve"}, "of-gemini", "of-claude")
+	u.agentpkg("link", "gemini")
+	testenv.WriteFiles(t, u.Home, map[string]string{".gemini/settings.json": `{"security": {"auth": {"selectedType": "gemini-api-key"}}}`})
+	for prompt, wants := range map[string][]string{
+		"/sum:up this": {"Sum up this", "Context to look for", "gemini-agent"},
+		"/greet you":   {"Greet you"},
+	} {
+		url, heard := testclient.Model()
+		stdout, stderr, _ := u.Try("GEMINI_API_KEY=placeholder", "GOOGLE_GEMINI_BASE_URL="+url, "gemini", "-m", "gemini-2.5-flash", "-p", prompt)
+		requests := heard()
+		for _, want := range wants {
+			if !strings.Contains(requests, want) {
+				t.Errorf("the model never heard %q:\n%s%s", want, stdout, stderr)
+			}
+		}
+	}
+	if u.data("of-gemini", "hook") == "" {
+		t.Error("the hook did not run")
 	}
 }
 
