@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/schemas"
@@ -53,7 +55,11 @@ func (t *tree) readCatalogues(base string, places []place) *Listing {
 				Hint: "`plugins` is a list of objects, each with its own `name` and a `source`",
 			})
 		}
-		fields, err := t.readObject(base, p.file)
+		fields, err := t.readObject(base, p.file, limits.CatalogueValues)
+		items := asList(fields["plugins"])
+		if err == nil {
+			err = limits.CatalogueEntries.Check(int64(max(len(items), len(listing.Candidates))))
+		}
 		if err != nil {
 			listing.Diagnostics = append(listing.Diagnostics, unreadable(CodeCatalogue, file, err))
 			continue
@@ -65,7 +71,11 @@ func (t *tree) readCatalogues(base string, places []place) *Listing {
 		listing.Name = cmp.Or(listing.Name, fields.text("name"))
 		listing.addRenames(fields.object("renames"))
 		c := catalogue{t, base, p.layout, fields.object("metadata").text("pluginRoot")}
-		for n, item := range asList(fields["plugins"]) {
+		for n, item := range items {
+			if err := jsondoc.CheckValues(item, limits.JSONValues); err != nil {
+				report("entry %d is %v, and is skipped", n+1, err)
+				continue
+			}
 			entryFields := asObject(item)
 			name := strings.TrimSpace(entryFields.text("name", "id"))
 			switch earlier, repeated := listed[name]; {
@@ -79,6 +89,7 @@ func (t *tree) readCatalogues(base string, places []place) *Listing {
 			}
 		}
 	}
+	listing.Diagnostics = schemas.Abridge(listing.Diagnostics)
 	return listing
 }
 

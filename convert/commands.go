@@ -80,7 +80,7 @@ func (p *planner) keepInline(name, extension string, data []byte) string {
 	for n := len(p.files); p.files[file(free)] != nil; n++ {
 		free = fmt.Sprintf("%s-%d", name, n)
 	}
-	p.files[file(free)] = &File{Data: data}
+	p.files[file(free)] = &File{data: data}
 	return file(free)
 }
 
@@ -106,14 +106,14 @@ func (p *planner) convertCommands() {
 		dest := skillDir(name) + "/" + skill.File
 		converted[fold(name)], p.skillNames[fold(name)] = true, true
 		p.clearSkillDir(name)
-		p.files[dest] = &File{Data: data}
+		p.files[dest] = p.repaired(data, func() ([]byte, error) { return p.commandSkill(c, &repair{name: name}) })
 		if c.src != "" {
 			p.sources[dest] = c.src
 		}
 		if name != c.name {
 			p.warn(CodeCommandConverted, c.rel, "is the skill `%s`", name)
 		}
-		p.reportRepairs(r, CodeCommandConverted, dest)
+		p.diagnostics = append(p.diagnostics, r.diagnostics(CodeCommandConverted, dest)...)
 	}
 	if len(converted) > 0 {
 		p.info(CodeCommandConverted, "", "made a user-invoked skill of %s", text.Count(len(converted), "command"))

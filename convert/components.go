@@ -97,7 +97,7 @@ func (p *planner) findKind(k kind) {
 		n := 1
 		if k.member != "" {
 			data, _ := p.readSource(file.src, limits.JSONFile)
-			if fields, err := parseObject(data); err == nil {
+			if fields, err := parseObject(data, limits.JSONValues); err == nil {
 				n = k.count(fields)
 			}
 		}
@@ -179,7 +179,7 @@ func (p *planner) addComponent(kind Kind, rels []string, count int) {
 // reportOtherManifests says which manifest won, and what only the others declare.
 func (p *planner) reportOtherManifests() {
 	for _, other := range p.chosen.others {
-		fields, err := p.readObject(p.root, other.file)
+		fields, err := p.readObject(p.root, other.file, limits.JSONValues)
 		lost := slices.DeleteFunc(declaredParts(fields), func(field string) bool { return p.carries(field, fields) })
 		file, winner := p.placeOf(other.file), p.chosen.file
 		switch version := schemas.DeclaredVersion(fields.text("$schema")); {

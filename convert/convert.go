@@ -118,19 +118,6 @@ type Package struct {
 	Holds Holds
 }
 
-// A File is one file of a package. From and Link are both "" when the content is Data.
-type File struct {
-	Path       string
-	Executable bool
-	// From is the link-free path in the source to copy.
-	From string
-	// Data is generated or repaired content.
-	Data []byte
-	// Link is the relative target of a link, which stays inside the package and
-	// passes through no other link.
-	Link string
-}
-
 // A ManifestError refuses a plugin whose manifest cannot be used.
 type ManifestError struct {
 	Diagnostics []schemas.Diagnostic
@@ -142,6 +129,10 @@ func (e *ManifestError) Error() string {
 		if d.Severity == schemas.Error {
 			faults = append(faults, d.String())
 		}
+	}
+	const shown = 3
+	if len(faults) > shown {
+		faults = append(faults[:shown], "and more")
 	}
 	return strings.Join(faults, "; ")
 }

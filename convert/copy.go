@@ -199,7 +199,7 @@ func (c *copier) file(m mount, n *node) {
 	if f == nil {
 		f = &File{From: m.src}
 		c.files[m.dest] = f
-	} else if f.Data == nil && f.From != m.src {
+	} else if !f.isGenerated() && f.From != m.src {
 		c.fail(fmt.Errorf("`%s` and `%s` would both be `%s` in the package", c.sources[m.dest], m.src, m.dest))
 	}
 	f.Executable = info.Mode()&0o100 != 0
@@ -239,7 +239,7 @@ func (c *copier) settle(l *link) {
 	}
 	way := relative(dir, target)
 	reached := path.Join(path.Dir(l.dest), way)
-	rewritten := c.files[reached] != nil && c.files[reached].Data != nil
+	rewritten := c.files[reached] != nil && c.files[reached].isGenerated()
 	switch {
 	case c.sources[reached] == target && !rewritten && !c.mustCopy(l.mount):
 		if written, _ := c.ReadLink(l.src); strings.TrimSuffix(strings.TrimPrefix(written, "./"), "/") == way {

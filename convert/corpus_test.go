@@ -40,7 +40,7 @@ func TestCorpus(t *testing.T) {
 				got.servers += len(r.loaded.MCP.Servers)
 				got.commandFiles += len(origin.Paths(Commands))
 				for _, s := range r.loaded.Skills {
-					if !s.FromCommand() {
+					if !s.FromCommand {
 						got.skills++
 					}
 				}

@@ -44,7 +44,7 @@ func materialize(t testing.TB, source fs.FS, pkg *Package) fstest.MapFS {
 	t.Helper()
 	out := fstest.MapFS{}
 	for _, f := range pkg.Files {
-		file := &fstest.MapFile{Data: f.Data, Mode: 0o644}
+		file := &fstest.MapFile{Data: f.generated(), Mode: 0o644}
 		if f.From != "" {
 			var err error
 			if file.Data, err = fs.ReadFile(source, f.From); err != nil || !slices.Contains(pkg.Inputs, f.From) {
@@ -115,7 +115,7 @@ func (r result) text(name string) string {
 func (r result) skills() string {
 	var names []string
 	for _, s := range r.loaded.Skills {
-		names = append(names, s.Name())
+		names = append(names, s.Name)
 	}
 	return strings.Join(names, " ")
 }

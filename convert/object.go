@@ -11,6 +11,7 @@ import (
 	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/schemas"
 )
 
@@ -22,13 +23,17 @@ import (
 type object map[string]json.RawMessage
 
 // parseObject accepts comments and trailing commas, as several vendors do.
-func parseObject(data []byte) (object, error) {
-	var o object
-	err := jsondoc.Unmarshal(data, &o)
-	if err != nil {
+func parseObject(data []byte, values limits.Limit) (object, error) {
+	decode := func(data []byte) (o object, err error) {
+		if err = jsondoc.CheckValues(data, values); err == nil {
+			err = jsondoc.Unmarshal(data, &o)
+		}
+		return o, err
+	}
+	o, err := decode(data)
+	if _, invalid := errors.AsType[*jsondoc.SyntaxError](err); invalid {
 		if standard, ok := jsondoc.Standardize(data); ok {
-			o = nil
-			err = jsondoc.Unmarshal(standard, &o)
+			return decode(standard)
 		}
 	}
 	return o, err
@@ -39,6 +44,8 @@ func unreadable(code schemas.Code, file string, err error) schemas.Diagnostic {
 	d := schemas.Diagnostic{Severity: schemas.Error, Code: code, Path: file, Message: "cannot be read: " + err.Error()}
 	if syntax, ok := errors.AsType[*jsondoc.SyntaxError](err); ok {
 		d.Line, d.Message, d.Hint = syntax.Line, "not valid JSON: "+syntax.Reason, "correct the syntax at this line"
+	} else if errors.Is(err, limits.ErrExceeded) {
+		d.Code, d.Message, d.Hint = schemas.CodeTooLarge, "is "+err.Error(), "make it smaller"
 	}
 	return d
 }

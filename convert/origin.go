@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 )
@@ -105,7 +106,7 @@ func (p *planner) nativeOrigin(m manifest.Manifest) Origin {
 	look.vendor, look.origin = vendorOf(Native), Origin{Version: originVersion, Layout: Native}
 	if len(p.chosen.others) > 0 {
 		look.chosen.place = p.chosen.others[0]
-		look.chosen.fields, _ = p.readObject(p.root, look.chosen.file)
+		look.chosen.fields, _ = p.readObject(p.root, look.chosen.file, limits.JSONValues)
 		look.origin.Manifest = look.chosen.file
 	}
 	look.addCommands(look.findCommands())

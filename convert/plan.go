@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"sync"
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/limits"
@@ -50,6 +51,10 @@ type planner struct {
 	globSteps int64
 	// bytesRead bounds what links to one large file can cost.
 	bytesRead int64
+	// held counts the bytes of repaired files.
+	held int
+	// remaking guards the planner once Plan has returned.
+	remaking sync.Mutex
 
 	inputs      map[string]bool
 	origin      Origin
@@ -82,7 +87,7 @@ func Plan(fsys fs.FS, c Candidate, as string) (*Package, error) {
 	}
 	return &Package{
 		Name: m.Name, Version: m.Version, Layout: p.layout, Files: files, Inputs: slices.Sorted(maps.Keys(p.inputs)),
-		Diagnostics: p.diagnostics, Holds: p.origin.Holds(),
+		Diagnostics: schemas.Abridge(p.diagnostics), Holds: p.origin.Holds(),
 	}, nil
 }
 
@@ -173,7 +178,7 @@ func (p *planner) planNative(as string) manifest.Manifest {
 	}
 	if as != "" && as != m.Name {
 		m.Name = as
-		p.files[manifest.File] = &File{Data: renamed(data, as)}
+		p.files[manifest.File] = &File{data: renamed(data, as)}
 	} else if p.entry != nil && as == "" && p.Name != m.Name {
 		p.info(CodeManifestIgnored, manifest.File, "the marketplace lists this plugin as `%s`, and it keeps its own name, `%s`", p.Name, m.Name)
 	}
@@ -240,7 +245,7 @@ func (p *planner) fail(err error) {
 }
 
 func (p *planner) report(severity schemas.Severity, code schemas.Code, file string, line int, message string) {
-	p.diagnostics = append(p.diagnostics, schemas.Diagnostic{Severity: severity, Code: code, Path: file, Line: line, Message: message})
+	p.diagnostics = append(p.diagnostics, schemas.Diagnostic{Severity: severity, Code: code, Path: file, Line: line, Message: schemas.Excerpt(message)})
 }
 
 func (p *planner) warn(code schemas.Code, file, format string, args ...any) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/manifest"
+	"github.com/agentpkg/agentpkg/manifest/skill"
 )
 
 func TestManifests(t *testing.T) {
@@ -111,7 +112,7 @@ func TestInstalledName(t *testing.T) {
 		}
 	}
 	pkg, err := Plan(source, listing.Candidates[1], "mine")
-	if err != nil || pkg.Name != "mine" || string(pkg.Files[0].Data) != strings.Replace(spaced, `: "p" }`, `: "mine" }`, 1) {
+	if err != nil || pkg.Name != "mine" || string(pkg.Files[0].data) != strings.Replace(spaced, `: "p" }`, `: "mine" }`, 1) {
 		t.Errorf("got %+v, %v", pkg, err)
 	}
 	if _, err := Plan(source, listing.Candidates[0], "../X"); !strings.Contains(fault.Hint(err), "`x`") {
@@ -163,7 +164,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	summary := func(r result) []any {
 		all := []any{r.text("plugin.json"), r.loaded.MCP}
 		for _, s := range r.loaded.Skills {
-			all = append(all, s.Name(), s.Description(), s.Text(userOnlyField), strings.Fields(s.Body()))
+			doc, err := skill.Parse([]byte(r.text(s.Dir + "/" + skill.File)))
+			if err != nil {
+				t.Fatal(err)
+			}
+			all = append(all, s.Name, s.Description, doc.Text(userOnlyField), strings.Fields(doc.Body()))
 		}
 		return all
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/agentpkg/agentpkg/internal/jsondoc"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
@@ -56,10 +57,10 @@ func (p *planner) writeManifest(as string) manifest.Manifest {
 
 // generate adds a JSON file to the package.
 func (p *planner) generate(file string, data []byte) {
-	if err := limits.JSONFile.Check(int64(len(data))); err != nil {
+	if err := cmp.Or(limits.JSONFile.Check(int64(len(data))), jsondoc.CheckValues(data, limits.JSONValues)); err != nil {
 		p.fail(fmt.Errorf("the plugin's `%s` would be %w", file, err))
 	}
-	p.files[file] = &File{Data: data}
+	p.files[file] = &File{data: data}
 }
 
 // reportEntry says what became of an entry's components when there is a manifest too.

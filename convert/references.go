@@ -69,6 +69,7 @@ type relocator struct {
 // in configuration and scripts. It reports those that lead to something left behind.
 func (p *planner) repairReferences() {
 	r := relocator{planner: p}
+	p.bytesRead = 0 // Skills are read a second time.
 	moved := p.onlyMounts
 	for _, m := range p.mounts {
 		moved = moved || within(manifest.SkillsDir, m.dest)
@@ -78,11 +79,12 @@ func (p *planner) repairReferences() {
 		if src == "" || p.err != nil || within(originalsDir, dest) {
 			continue
 		}
-		data, extension := f.Data, strings.ToLower(path.Ext(dest))
+		extension := strings.ToLower(path.Ext(dest))
 		displaced := src != join(p.root, dest) && extension == ".md"
-		if data == nil && (displaced || p.reachesOut[dest] || moved && slices.Contains([]string{".md", ".json", ".sh", ".py", ".js", ".mjs", ".ts"}, extension)) {
-			data, _ = p.readSource(src, limits.SkillFile)
+		if !f.isGenerated() && !displaced && !p.reachesOut[dest] && (!moved || !slices.Contains([]string{".md", ".json", ".sh", ".py", ".js", ".mjs", ".ts"}, extension)) {
+			continue
 		}
+		data, _ := r.content(*f, dest)
 		mayRefer := bytes.Contains(data, []byte("../")) || (moved || displaced) && (bytes.Contains(data, []byte("](")) || bytes.Contains(data, []byte("PLUGIN_ROOT")))
 		if mayRefer && utf8.Valid(data) {
 			r.repair(dest, string(data), extension == ".md")
@@ -90,10 +92,16 @@ func (p *planner) repairReferences() {
 	}
 }
 
-func (r *relocator) repair(dest, content string, markdown bool) {
+func (r *relocator) content(f File, dest string) ([]byte, error) {
+	if f.isGenerated() {
+		return f.generated(), nil
+	}
+	return r.readSource(r.sources[dest], limits.SkillFile)
+}
+
+// mend returns the content with its paths made true, if any was not.
+func (r *relocator) mend(dest, content string, markdown bool) (data []byte, repaired int, broken []string) {
 	var out strings.Builder
-	var repaired int
-	var broken []string
 	const shown = 5
 	done, start := 0, 0
 	if path.Base(dest) == skill.File {
@@ -102,7 +110,7 @@ func (r *relocator) repair(dest, content string, markdown bool) {
 		start = strings.Index(content, "\n---")
 	}
 	eachReference(content, func(at int, written string, fromRoot bool) {
-		if !fromRoot && (at < start || !markdown) {
+		if !fromRoot && (at < start || !markdown) || int64(len(written)) > limits.PathBytes.Max {
 			return
 		}
 		switch mended, ok := r.follow(dest, written, fromRoot); {
@@ -114,7 +122,15 @@ func (r *relocator) repair(dest, content string, markdown bool) {
 		}
 	})
 	if repaired > 0 {
-		r.replace(dest, []byte(out.String()+content[done:]), repaired)
+		data = []byte(out.String() + content[done:])
+	}
+	return data, repaired, broken
+}
+
+func (r *relocator) repair(dest, content string, markdown bool) {
+	data, repaired, broken := r.mend(dest, content, markdown)
+	if repaired > 0 {
+		r.replace(dest, data, repaired, markdown)
 	}
 	// A dead link in the repository's own notes does no harm.
 	name, _, _ := strings.Cut(strings.TrimPrefix(dest, manifest.SkillsDir+"/"), "/")
@@ -123,14 +139,22 @@ func (r *relocator) repair(dest, content string, markdown bool) {
 	}
 }
 
-func (r *relocator) replace(dest string, data []byte, repaired int) {
+func (r *relocator) replace(dest string, data []byte, repaired int, markdown bool) {
 	if dir := path.Dir(dest); path.Base(dest) == skill.File && path.Dir(dir) == manifest.SkillsDir {
 		if doc, err := skill.Parse(data); err != nil || schemas.HasErrors(doc.Check(dest, path.Base(dir))) {
 			r.warn(CodeReferenceBroken, dest, "refers to files that have moved, and has no room for their new paths")
 			return
 		}
 	}
-	r.files[dest].From, r.files[dest].Data = "", data
+	before := *r.files[dest]
+	r.files[dest] = r.repaired(data, func() ([]byte, error) {
+		content, err := r.content(before, dest)
+		if mended, repaired, _ := r.mend(dest, string(content), markdown); repaired > 0 {
+			return mended, err
+		}
+		return content, err
+	})
+	r.files[dest].Executable = before.Executable
 	r.warn(CodeReferenceRepaired, dest, "updated %s, because files have moved", text.Count(repaired, "path"))
 }
 

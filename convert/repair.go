@@ -41,10 +41,12 @@ func (r *repair) note(severity schemas.Severity, field, format string, args ...a
 	r.notes = append(r.notes, schemas.Diagnostic{Severity: severity, Line: line, Message: fmt.Sprintf(format, args...)})
 }
 
-func (p *planner) reportRepairs(r repair, code schemas.Code, file string) {
-	for _, d := range r.notes {
-		p.report(d.Severity, code, file, d.Line, d.Message)
+// diagnostics returns the notes as findings about a file.
+func (r *repair) diagnostics(code schemas.Code, file string) []schemas.Diagnostic {
+	for i := range r.notes {
+		r.notes[i].Code, r.notes[i].Path = code, file
 	}
+	return schemas.Abridge(r.notes)
 }
 
 // apply takes the result of an edit that must succeed.
@@ -65,11 +67,10 @@ func (r *repair) keep(key, value string) {
 
 // parse reads frontmatter leniently, and gives a file that has none an empty one.
 func (r *repair) parse(data []byte) error {
-	if bytes.HasPrefix(data, []byte("---\r")) && !bytes.HasPrefix(data, []byte("---\r\n")) {
-		data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
+	doc, quoted, err := skill.ParseLenient(data)
+	if skill.EndsLinesWithCR(data) {
 		r.note(schemas.Info, "", "now has line feeds where it had carriage returns, which no client reads as line ends")
 	}
-	doc, quoted, err := skill.ParseLenient(data)
 	if trimmed := bytes.TrimLeft(data, " \t\r\n"); errors.Is(err, skill.ErrNoFrontmatter) {
 		if doc, quoted, err = skill.ParseLenient(trimmed); err == nil && doc.Has("description") {
 			r.note(schemas.Warning, "", "removed the blank space before the frontmatter")
@@ -185,7 +186,7 @@ func (p *planner) forbidsImplicitUse(dir string) bool {
 	}
 	// Line by line, since the rest of the file is often not valid YAML.
 	for line := range bytes.Lines(text.Decode(data)) {
-		if !bytes.Contains(line, []byte("allow_implicit_invocation")) {
+		if !bytes.Contains(line, []byte("allow_implicit_invocation")) || limits.Frontmatter.Check(int64(len(line))) != nil {
 			continue
 		}
 		type policy struct {

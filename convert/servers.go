@@ -92,7 +92,7 @@ func (s serverSet) gather() {
 	}
 	files := distinct(d.paths)
 	if len(files)+len(d.inline) == 0 && s.exists(mcpconfig.File) {
-		if root, _ := s.readObject(s.root, mcpconfig.File); schemas.DeclaredVersion(root.text("$schema")) != "" {
+		if root, _ := s.readObject(s.root, mcpconfig.File, limits.JSONValues); schemas.DeclaredVersion(root.text("$schema")) != "" {
 			files = s.spots(mcpconfig.File)
 		}
 	}
@@ -118,7 +118,7 @@ func (s serverSet) readFile(file spot) {
 	data, err := s.readSource(file.src, limits.JSONFile)
 	var fields object
 	if err == nil {
-		fields, err = parseObject(data)
+		fields, err = parseObject(data, limits.JSONValues)
 	}
 	if err != nil {
 		d := unreadable(CodeServerSkipped, place, err)

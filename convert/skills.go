@@ -169,8 +169,9 @@ func (p *planner) clearSkillDir(name string) {
 func (p *planner) placeSkill(d *draft) bool {
 	dir := skillDir(d.name)
 	dest := dir + "/" + skill.File
-	r := repair{name: d.name}
-	data, err := r.skill(d.data, d.file != "" && p.forbidsImplicitUse(d.src))
+	name, src, userOnly := d.name, d.path(), d.file != "" && p.forbidsImplicitUse(d.src)
+	r := repair{name: name}
+	data, err := r.skill(d.data, userOnly)
 	if err != nil {
 		p.skipSkill(d, err)
 		return false
@@ -190,17 +191,23 @@ func (p *planner) placeSkill(d *draft) bool {
 		p.warn(CodeSkillRepaired, dest, "was named `%s`", d.file)
 	}
 	if d.file != skill.File || d.rel == "." {
-		src, _ := p.find(path.Dir(d.path()), path.Base(d.path()))
+		target, _ := p.find(path.Dir(src), path.Base(src))
 		p.moves[path.Join(d.rel, d.file)] = ""
-		p.mounts = append(p.mounts, mount{spot{path.Join(d.rel, d.file), src}, dest})
+		p.mounts = append(p.mounts, mount{spot{path.Join(d.rel, d.file), target}, dest})
 	}
 	if d.rel == "." && p.onlyMounts {
 		p.summary = r.doc.Description()
 	}
 	if !bytes.Equal(data, d.data) {
-		p.files[dest] = &File{Data: data}
+		p.files[dest] = p.repaired(data, func() ([]byte, error) {
+			original, err := p.readSource(src, limits.SkillFile)
+			if err != nil {
+				return nil, err
+			}
+			return (&repair{name: name}).skill(original, userOnly)
+		})
 	}
 	p.reachesOut[dest] = bytes.Contains(data, []byte("../"))
-	p.reportRepairs(r, CodeSkillRepaired, dest)
+	p.diagnostics = append(p.diagnostics, r.diagnostics(CodeSkillRepaired, dest)...)
 	return true
 }

@@ -149,12 +149,12 @@ func (t *tree) inSubmodule(name string) bool {
 }
 
 // readObject reads a JSON file leniently.
-func (t *tree) readObject(dir, name string) (object, error) {
+func (t *tree) readObject(dir, name string, values limits.Limit) (object, error) {
 	data, err := rootfs.ReadFile(t, dir, name, limits.JSONFile)
 	if err != nil {
 		return nil, rootfs.Cause(err)
 	}
-	return parseObject(data)
+	return parseObject(data, values)
 }
 
 // within reports whether name is dir or lies below it. Both are clean.

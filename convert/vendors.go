@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/schemas"
 )
@@ -135,7 +136,7 @@ func (t *tree) chooseManifest(dir string) choice {
 	}
 	first := 0
 	if root := slices.IndexFunc(places, func(p place) bool { return p.file == manifest.File }); root >= 0 {
-		fields, err := t.readObject(dir, manifest.File)
+		fields, err := t.readObject(dir, manifest.File, limits.JSONValues)
 		schema, extensions := fields.text("$schema"), fields.object("extensions")
 		switch declared := strings.Contains(schema, "agent-plugins.org/"); {
 		case schema == schemas.PluginID && extensions.has(compositionKey) && !extensions.has(manifest.Namespace):
@@ -149,7 +150,7 @@ func (t *tree) chooseManifest(dir string) choice {
 	if len(places) == 0 {
 		return choice{}
 	}
-	fields, err := t.readObject(dir, places[first].file)
+	fields, err := t.readObject(dir, places[first].file, limits.JSONValues)
 	return pick(first, places[first].layout, fields, err)
 }
 

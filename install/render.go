@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -123,15 +122,8 @@ type renderer struct {
 	total atomic.Int64
 }
 
-func (p *Plan) open(file convert.File) (io.ReadCloser, error) {
-	if file.From == "" {
-		return io.NopCloser(bytes.NewReader(file.Data)), nil
-	}
-	return p.fsys.Open(file.From)
-}
-
 func (r *renderer) file(file convert.File) (stream, error) {
-	in, err := r.open(file)
+	in, err := file.Open(r.fsys)
 	if err != nil {
 		return stream{}, err
 	}

@@ -29,7 +29,6 @@ const (
 	CodeNoManifest  schemas.Code = "no-manifest"
 	CodePathEscapes schemas.Code = "path-escapes"
 	CodeWrongKind   schemas.Code = "wrong-kind"
-	CodeTooLarge    schemas.Code = "too-large"
 	CodeUnreadable  schemas.Code = "unreadable"
 	CodeNotASkill   schemas.Code = "not-a-skill"
 )
@@ -57,22 +56,29 @@ type Package struct {
 	Diagnostics   []schemas.Diagnostic
 }
 
-// A Skill is a valid skill of a package.
+// A Skill is a valid skill of a package. The rest of its SKILL.md is not kept,
+// since all of them together may not fit in memory: see [LoadEach].
 type Skill struct {
-	*skill.Document
+	Name, Description string
 	// Dir is its folder in the package: skills/<name>.
 	Dir string
+	// FromCommand says that it was converted from a vendor's command.
+	FromCommand bool
 }
-
-// FromCommand reports whether the skill was converted from a vendor's command.
-func (s Skill) FromCommand() bool { return s.Metadata()[skill.OriginKey] == skill.OriginCommand }
 
 // Load loads the package at the root of fsys, then applies agentpkg's own
 // extension, dev.agentpkg/mcp.json.
-func Load(fsys fs.FS) *Package { return load(fsys, true).extend() }
+func Load(fsys fs.FS) *Package { return LoadEach(fsys, passOver) }
+
+// LoadEach is Load, and shows visit the whole SKILL.md of each valid skill in turn.
+func LoadEach(fsys fs.FS, visit func(Skill, *skill.Document)) *Package {
+	return load(fsys, visit).extend()
+}
+
+func passOver(Skill, *skill.Document) {}
 
 // LoadServers is Load without the skills, for a caller that only starts a server.
-func LoadServers(fsys fs.FS) *Package { return load(fsys, false).extend() }
+func LoadServers(fsys fs.FS) *Package { return load(fsys, nil).extend() }
 
 func (l loader) extend() *Package {
 	if l.Status != Failed {
@@ -86,27 +92,30 @@ func (l loader) extend() *Package {
 }
 
 // LoadPortable is Load without the extension: what any conforming client sees.
-func LoadPortable(fsys fs.FS) *Package { return load(fsys, true).Package }
+func LoadPortable(fsys fs.FS) *Package { return load(fsys, passOver).Package }
 
 // LoadDir is Load for a folder on disk.
 func LoadDir(dir string) *Package { return Load(rootfs.Dir(dir)) }
 
-// StrictDiagnostics returns what only a strict validator would object to.
-func (p *Package) StrictDiagnostics() []schemas.Diagnostic {
+// LoadStrict is Load, and also reports what only a strict validator would object to.
+func LoadStrict(fsys fs.FS) *Package {
 	var found []schemas.Diagnostic
-	for _, s := range p.Skills {
-		found = append(found, s.UnknownFields(path.Join(s.Dir, skill.File))...)
-	}
-	return found
+	p := LoadEach(fsys, func(s Skill, document *skill.Document) {
+		found = append(found, document.UnknownFields(path.Join(s.Dir, skill.File))...)
+	})
+	p.Diagnostics = append(p.Diagnostics, found...)
+	return p
 }
 
 type loader struct {
 	*Package
 	fsys fs.FS
+	// visit is nil when skills are not wanted.
+	visit func(Skill, *skill.Document)
 }
 
-func load(fsys fs.FS, withSkills bool) loader {
-	l := loader{&Package{Status: OK}, fsys}
+func load(fsys fs.FS, visit func(Skill, *skill.Document)) loader {
+	l := loader{&Package{Status: OK}, fsys, visit}
 	if data, ok := l.read(".", File, File, limits.JSONFile); ok {
 		manifest, found := Parse(data)
 		l.Manifest = manifest
@@ -121,7 +130,7 @@ func load(fsys fs.FS, withSkills bool) loader {
 		l.Status = Failed
 		return l
 	}
-	if withSkills {
+	if visit != nil {
 		l.skills()
 	}
 	if data, ok := l.read(".", mcpconfig.File, mcpconfig.File, limits.JSONFile); ok {
@@ -170,7 +179,7 @@ func accessFault(name string, err error) schemas.Diagnostic {
 	case errors.Is(err, rootfs.ErrNotRegular), errors.Is(err, rootfs.ErrLinkLoop), errors.Is(err, errNotFolder):
 		d.Code, d.Hint = CodeWrongKind, "replace or remove it"
 	case errors.Is(err, limits.ErrExceeded):
-		d.Code, d.Message, d.Hint = CodeTooLarge, "is "+d.Message, "make it smaller"
+		d.Code, d.Message, d.Hint = schemas.CodeTooLarge, "is "+d.Message, "make it smaller"
 	default:
 		d.Code, d.Message, d.Hint = CodeUnreadable, "cannot be read: "+d.Message, "check its permissions"
 	}

@@ -26,7 +26,7 @@ func ExampleLoad() {
 		"skills/greet/SKILL.md":  {Data: []byte("---\nname: greet\ndescription: Greets people.\n---\n")},
 		"skills/broken/SKILL.md": {Data: []byte("---\nname: broken\n---\n")},
 	})
-	fmt.Println(loaded.Status, loaded.Skills[0].Name())
+	fmt.Println(loaded.Status, loaded.Skills[0].Name)
 	fmt.Println(loaded.Diagnostics[0])
 	// Output:
 	// partial greet
@@ -46,7 +46,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for name, save := range testenv.Savings() {
 		loaded := load(save)
-		if got := loaded.Summary(); !reflect.DeepEqual(got, want) || loaded.Skills[0].Description() != "Greets people." {
+		if got := loaded.Summary(); !reflect.DeepEqual(got, want) || loaded.Skills[0].Description != "Greets people." {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
 	}
@@ -74,7 +74,7 @@ func TestOversizedFilesAreRefusedUnread(t *testing.T) {
 			t.Fatal(err)
 		}
 		loaded := manifest.LoadDir(dir)
-		if last := loaded.Diagnostics[len(loaded.Diagnostics)-1]; loaded.Status != manifest.Partial || last.Code != manifest.CodeTooLarge || !strings.Contains(last.Message, "MiB") {
+		if last := loaded.Diagnostics[len(loaded.Diagnostics)-1]; loaded.Status != manifest.Partial || last.Code != schemas.CodeTooLarge || !strings.Contains(last.Message, "MiB") {
 			t.Errorf("%s: %s, %v", name, loaded.Status, last)
 		}
 	}

@@ -58,7 +58,7 @@ func Parse(data []byte) (Manifest, []schemas.Diagnostic) {
 		}
 		diagnostics = append(diagnostics, violation.Diagnostic)
 	}
-	if schemas.HasErrors(diagnostics) {
+	if diagnostics = schemas.Abridge(diagnostics); schemas.HasErrors(diagnostics) {
 		return Manifest{Name: document.Text("name")}, diagnostics
 	}
 

@@ -75,7 +75,12 @@ func (l loader) skill(name, folder string) {
 		return
 	}
 	l.report(found...)
-	l.Skills = append(l.Skills, Skill{document, path.Dir(shownAs)})
+	s := Skill{
+		Name: strings.Clone(document.Name()), Description: strings.Clone(document.Description()), Dir: path.Dir(shownAs),
+		FromCommand: document.Metadata()[skill.OriginKey] == skill.OriginCommand,
+	}
+	l.Skills = append(l.Skills, s)
+	l.visit(s, document)
 }
 
 // notASkill warns when a folder that the specification passes over was plainly

@@ -29,7 +29,7 @@ func (p *Package) Summary() Summary {
 	}
 	for _, skill := range p.Skills {
 		s.Skills = append(s.Skills, path.Base(skill.Dir))
-		if skill.FromCommand() {
+		if skill.FromCommand {
 			s.Commands = append(s.Commands, path.Base(skill.Dir))
 		}
 	}

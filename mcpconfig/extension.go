@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/schemas"
 )
 
@@ -56,7 +57,11 @@ func (c Config) Extend(root fs.FS, data []byte) (Config, []schemas.Diagnostic) {
 		})
 	}
 	const mend = "correct the file, or install the plugin again with `--force`"
-	lines := sync.OnceValue(func() jsondoc.Lines { return jsondoc.IndexLines(data) })
+	if err := jsondoc.CheckValues(data, limits.JSONValues); err != nil {
+		report(0, "is "+err.Error(), mend)
+		return c, diagnostics
+	}
+	lines := sync.OnceValue(func() *jsondoc.Lines { return jsondoc.IndexLines(data) })
 	lineOf := func(place ...string) int { return lines().Of(place...) }
 
 	var file extensionFile[json.RawMessage]
@@ -93,5 +98,5 @@ func (c Config) Extend(root fs.FS, data []byte) (Config, []schemas.Diagnostic) {
 	for _, key := range slices.Sorted(maps.Keys(servers)) {
 		extended.Servers = append(extended.Servers, servers[key])
 	}
-	return extended, diagnostics
+	return extended, schemas.Abridge(diagnostics)
 }

@@ -39,7 +39,7 @@ func Parse(root fs.FS, data []byte) (Config, []schemas.Diagnostic) {
 		}
 	}
 	if len(fileFaults) > 0 {
-		return Config{}, fileFaults
+		return Config{}, schemas.Abridge(fileFaults)
 	}
 
 	var file struct {
@@ -60,7 +60,7 @@ func Parse(root fs.FS, data []byte) (Config, []schemas.Diagnostic) {
 			config.Servers = append(config.Servers, server)
 		}
 	}
-	return config, diagnostics
+	return config, schemas.Abridge(diagnostics)
 }
 
 // Marshal returns the mcp.json that declares the given portable servers.

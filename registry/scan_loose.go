@@ -139,7 +139,7 @@ func readLoose(f *folder, started time.Time) *record {
 	case err == nil:
 		result = parseLoose(result.Name, data)
 	case errors.Is(err, limits.ErrExceeded):
-		result.Diagnostics = []schemas.Diagnostic{{Severity: schemas.Error, Code: manifest.CodeTooLarge, Message: "is " + err.Error(), Hint: "move detail into files beside it"}}
+		result.Diagnostics = []schemas.Diagnostic{{Severity: schemas.Error, Code: schemas.CodeTooLarge, Message: "is " + err.Error(), Hint: "move detail into files beside it"}}
 	case errors.Is(err, rootfs.ErrNotRegular):
 		result.Diagnostics = []schemas.Diagnostic{{Severity: schemas.Error, Code: manifest.CodeWrongKind, Message: err.Error(), Hint: "replace or remove it"}}
 	default:

@@ -133,15 +133,14 @@ func readServers(name, dir string) *record {
 }
 
 func readPackage(name string, fsys fs.FS) *record {
-	p := manifest.Load(fsys)
+	skills := map[string]*found{}
+	p := manifest.LoadEach(fsys, func(s manifest.Skill, doc *skill.Document) {
+		name := path.Base(s.Dir)
+		skills[name] = &found{Name: name, Header: readHeader(name, doc, revisionOf(doc.Bytes())), Loads: true}
+	})
 	r := &record{Name: name, Package: &Package{p.Manifest, p.Status, p.MCP, p.Diagnostics}}
 	if p.Status == manifest.Failed {
 		return r
-	}
-	skills := map[string]*found{}
-	for _, s := range p.Skills {
-		name := path.Base(s.Dir)
-		skills[name] = &found{Name: name, Header: readHeader(name, s.Document, revisionOf(s.Bytes())), Loads: true}
 	}
 	for _, name := range p.SkippedSkills {
 		skills[name] = &found{Name: name}

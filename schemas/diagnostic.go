@@ -1,8 +1,10 @@
 package schemas
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Severity says what a finding cost.
@@ -50,4 +52,46 @@ func (d Diagnostic) String() string {
 // HasErrors reports whether any of the diagnostics is an Error.
 func HasErrors(diagnostics []Diagnostic) bool {
 	return slices.ContainsFunc(diagnostics, func(d Diagnostic) bool { return d.Severity == Error })
+}
+
+// CodeMore counts the findings about a file that are not shown.
+const CodeMore Code = "more"
+
+// How much is said about one file.
+const (
+	maxFindings = 20
+	maxExcerpt  = 1000 // bytes
+)
+
+// Abridge keeps the first findings about each file, and ends with a count of the
+// rest, which is an Error if any of them is.
+func Abridge(diagnostics []Diagnostic) []Diagnostic {
+	var kept, counts []Diagnostic
+	seen, countOf := map[string]int{}, map[string]int{}
+	for _, d := range diagnostics {
+		if seen[d.Path]++; seen[d.Path] <= maxFindings {
+			d.Message, d.Hint = Excerpt(d.Message), Excerpt(d.Hint)
+			kept = append(kept, d)
+			continue
+		}
+		if seen[d.Path] == maxFindings+1 {
+			countOf[d.Path], counts = len(counts), append(counts, Diagnostic{Severity: Info, Code: CodeMore, Path: d.Path})
+		}
+		if count := &counts[countOf[d.Path]]; count.Severity != Error && d.Severity != Info {
+			count.Severity = d.Severity
+		}
+	}
+	for i, count := range counts {
+		counts[i].Message = fmt.Sprintf("has more findings than are shown: %d in all", seen[count.Path])
+	}
+	return append(kept, counts...)
+}
+
+// Excerpt leaves out the middle of a text that is too long for a message.
+func Excerpt(s string) string {
+	if len(s) <= maxExcerpt {
+		return s
+	}
+	const end = maxExcerpt/2 - len("...")
+	return strings.ToValidUTF8(s[:end]+"..."+s[len(s)-end:], "")
 }

@@ -9,11 +9,13 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/limits"
 )
 
 // The codes that this package reports.
 const (
 	CodeJSONSyntax         Code = "json-syntax"
+	CodeTooLarge           Code = "too-large"
 	CodeUnsupportedVersion Code = "unsupported-version"
 	CodeUnknownField       Code = "unknown-field"
 	CodeMissingField       Code = "missing-field"
@@ -36,12 +38,16 @@ type Document struct {
 	path  string
 	data  []byte
 	value any
-	lines jsondoc.Lines
+	lines *jsondoc.Lines
 }
 
 // Check validates a file's bytes. The path is only for messages.
 func (s Schema) Check(path string, data []byte) *Document {
 	d := &Document{path: path, data: data}
+	if err := jsondoc.CheckValues(data, limits.JSONValues); err != nil {
+		d.Violations = []Violation{{Diagnostic: Diagnostic{Severity: Error, Code: CodeTooLarge, Path: path, Message: "is " + err.Error(), Hint: "make it smaller"}}}
+		return d
+	}
 	if syntax, ok := errors.AsType[*jsondoc.SyntaxError](jsondoc.Unmarshal(data, &d.value)); ok {
 		d.Violations = []Violation{{Diagnostic: Diagnostic{
 			Severity: Error, Code: CodeJSONSyntax, Path: path, Line: syntax.Line,

@@ -93,7 +93,11 @@ func subject(place []string) string {
 	if len(place) == 0 {
 		return "the document"
 	}
-	return "`" + strings.Join(place, ".") + "`"
+	names := make([]string, len(place))
+	for i, name := range place {
+		names[i] = Excerpt(name)
+	}
+	return "`" + strings.Join(names, ".") + "`"
 }
 
 func withArticle(jsonType string) string {

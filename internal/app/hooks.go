@@ -104,6 +104,11 @@ func (r *hookReader) file(name string) {
 	name = path.Clean(name)
 	if document, ok := r.read(name); ok && !slices.Contains(r.Files, name) {
 		r.Files = append(r.Files, name)
+		if err := jsondoc.CheckValues(document, limits.JSONValues); err != nil {
+			r.documents[string(document)] = true
+			r.Handlers = append(r.Handlers, Hook{Event: "unknown", Runs: "whatever is in " + name + ", which is " + err.Error()})
+			return
+		}
 		if len(document) > 0 && !json.Valid(document) {
 			// A more lenient client may yet run it.
 			r.documents[string(document)] = true

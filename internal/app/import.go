@@ -181,9 +181,6 @@ func (a *App) copyImport(ctx context.Context, one *Import, replace, dryRun bool)
 	if err != nil {
 		return err
 	}
-	for i := range notes {
-		notes[i].Code, notes[i].Path = CodeImportRepair, skill.File
-	}
 	one.Diagnostics = append(append(one.Diagnostics[:0], notes...), tree.leftOut...)
 	delete(tree.files, skill.File)
 

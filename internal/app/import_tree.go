@@ -18,7 +18,6 @@ import (
 
 // The codes that importing reports.
 const (
-	CodeImportRepair  schemas.Code = "import-repair"
 	CodeImportLeftOut schemas.Code = "import-left-out"
 )
 

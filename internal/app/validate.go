@@ -85,11 +85,10 @@ func validateFolder(ctx context.Context, fetcher *source.Fetcher, spec source.Sp
 }
 
 func validatePackage(fsys fs.FS, strict bool) manifest.Summary {
-	loaded := manifest.Load(fsys)
 	if strict {
-		loaded.Diagnostics = append(loaded.Diagnostics, loaded.StrictDiagnostics()...)
+		return manifest.LoadStrict(fsys).Summary()
 	}
-	return loaded.Summary()
+	return manifest.Load(fsys).Summary()
 }
 
 // verdict summarises something that is not a package, and so stands or falls whole.

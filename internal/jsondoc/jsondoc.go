@@ -4,15 +4,16 @@ package jsondoc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tailscale/hujson"
 
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/text"
 )
 
@@ -71,14 +72,42 @@ func lineAt(data []byte, offset int64) int {
 	return 1 + bytes.Count(data[:max(min(int(offset), len(data))-1, 0)], []byte("\n"))
 }
 
-// maxBrackets keeps hujson, which recurses without a bound, within a small stack.
-const maxBrackets = 50_000
+// CheckValues refuses a document with too many values or levels, without decoding
+// it: two bytes of a file can take a thousand once validated, or indented.
+func CheckValues(data []byte, limit limits.Limit) error {
+	data = text.Decode(data)
+	var values, depth, deepest int64
+	quoted := false
+	for i := 0; i < len(data); i++ {
+		switch b := data[i]; {
+		case b == '"':
+			quoted = !quoted
+		case b == '\\':
+			i++
+		case quoted:
+		case b == ',':
+			values++
+		case b == '[' || b == '{':
+			values, depth, deepest = values+1, depth+1, max(deepest, depth+1)
+		case b == ']' || b == '}':
+			depth--
+		}
+	}
+	return cmp.Or(limits.JSONLevels.Check(deepest), limit.Check(values))
+}
+
+// These keep hujson, which recurses and allocates without a bound, within a small
+// stack and heap.
+const (
+	maxBrackets = 50_000
+	maxCommas   = 150_000
+)
 
 // Standardize blanks out comments and trailing commas, keeping every line where
 // it was. It reports false when data is not JSON even then.
 func Standardize(data []byte) ([]byte, bool) {
 	data = text.Decode(data)
-	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxBrackets {
+	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxBrackets || bytes.Count(data, []byte(",")) > maxCommas {
 		return data, json.Valid(data)
 	}
 	// hujson wants a line comment to end in a newline.
@@ -100,49 +129,56 @@ func Marshal[T any](value T) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// Lines maps places in a document to line numbers.
-type Lines map[string]int
+// Lines holds the line of a value, and of the members or elements in it.
+type Lines struct {
+	line  int
+	inner map[string]Lines
+}
 
 // maxLineDepth is deeper than any place that a diagnostic points to.
 const maxLineDepth = 6
 
 // IndexLines finds the line of every member and element of a valid document.
-func IndexLines(data []byte) Lines {
+func IndexLines(data []byte) *Lines {
 	data = text.Decode(data)
 	root, err := hujson.Parse(data)
 	if err != nil {
-		return nil
+		return &Lines{}
 	}
-	lines, line, counted := Lines{}, 1, 0
-	var visit func(place []string, offset int, value hujson.Value)
-	visit = func(place []string, offset int, value hujson.Value) {
+	line, counted := 1, 0
+	var visit func(depth, offset int, value hujson.Value) Lines
+	visit = func(depth, offset int, value hujson.Value) Lines {
 		line += bytes.Count(data[counted:offset], []byte("\n"))
 		counted = offset
-		lines[strings.Join(place, "\x00")] = line
-		if len(place) == maxLineDepth {
-			return
+		lines := Lines{line: line}
+		if depth == maxLineDepth {
+			return lines
 		}
 		switch value := value.Value.(type) {
 		case *hujson.Object:
+			lines.inner = map[string]Lines{}
 			for _, member := range value.Members {
-				visit(append(place, member.Name.Value.(hujson.Literal).String()), member.Name.StartOffset, member.Value)
+				lines.inner[member.Name.Value.(hujson.Literal).String()] = visit(depth+1, member.Name.StartOffset, member.Value)
 			}
 		case *hujson.Array:
+			lines.inner = map[string]Lines{}
 			for i, element := range value.Elements {
-				visit(append(place, strconv.Itoa(i)), element.StartOffset, element)
+				lines.inner[strconv.Itoa(i)] = visit(depth+1, element.StartOffset, element)
 			}
 		}
+		return lines
 	}
-	visit(nil, root.StartOffset, root)
-	return lines
+	return new(visit(0, root.StartOffset, root))
 }
 
 // Of returns the line of a place, or of the nearest place above it that exists.
 func (l Lines) Of(place ...string) int {
-	for n := len(place); n >= 0; n-- {
-		if line, ok := l[strings.Join(place[:n], "\x00")]; ok {
-			return line
+	for _, name := range place {
+		inner, ok := l.inner[name]
+		if !ok {
+			break
 		}
+		l = inner
 	}
-	return 0
+	return l.line
 }

@@ -16,21 +16,27 @@ type Limit struct {
 
 // The limits. Nothing is ever cut to fit one.
 var (
-	PluginBytes   = Limit{512 << 20, "512 MiB for one plugin"}
-	PluginEntries = Limit{50_000, "50,000 entries for one plugin"}
-	SourceBytes   = Limit{2 << 30, "2 GiB for one unpacked source"}
-	SourceEntries = Limit{500_000, "500,000 entries for one source"}
-	SkillFile     = Limit{1 << 20, "1 MiB for a SKILL.md"}
-	Frontmatter   = Limit{64 << 10, "64 KiB for frontmatter"}
-	JSONFile      = Limit{8 << 20, "8 MiB for a JSON file"}
-	SkillResource = Limit{16 << 20, "16 MiB for a file that a skill reads"}
-	SkillLevels   = Limit{16, "16 levels of folders above a loose skill"}
-	SkillFolders  = Limit{20_000, "20,000 folders that are not skills"}
-	StoredFile    = Limit{64 << 20, "64 MiB for a receipt or state file"}
-	Message       = Limit{32 << 20, "32 MiB for one MCP message"}
-	Secret        = Limit{64 << 10, "64 KiB for a secret"}
-	PathLevels    = Limit{64, "64 levels for a path"}
-	PathBytes     = Limit{1024, "1,024 bytes for a path"}
+	PluginBytes      = Limit{512 << 20, "512 MiB for one plugin"}
+	PluginEntries    = Limit{50_000, "50,000 entries for one plugin"}
+	SourceBytes      = Limit{2 << 30, "2 GiB for one unpacked source"}
+	SourceEntries    = Limit{500_000, "500,000 entries for one source"}
+	SourceListing    = Limit{48 << 20, "48 MiB for the list of what a source holds"}
+	Window           = Limit{128 << 20, "128 MiB for a compression window"}
+	SkillFile        = Limit{1 << 20, "1 MiB for a SKILL.md"}
+	Frontmatter      = Limit{64 << 10, "64 KiB for frontmatter"}
+	JSONFile         = Limit{8 << 20, "8 MiB for a JSON file"}
+	JSONValues       = Limit{50_000, "50,000 values for a JSON file"}
+	JSONLevels = Limit{100, "100 levels of nesting for a JSON file"}
+	CatalogueValues  = Limit{400_000, "400,000 values for a marketplace"}
+	CatalogueEntries = Limit{50_000, "50,000 entries for a marketplace"}
+	SkillResource    = Limit{16 << 20, "16 MiB for a file that a skill reads"}
+	SkillLevels      = Limit{16, "16 levels of folders above a loose skill"}
+	SkillFolders     = Limit{20_000, "20,000 folders that are not skills"}
+	StoredFile       = Limit{64 << 20, "64 MiB for a receipt or state file"}
+	Message          = Limit{32 << 20, "32 MiB for one MCP message"}
+	Secret           = Limit{64 << 10, "64 KiB for a secret"}
+	PathLevels       = Limit{64, "64 levels for a path"}
+	PathBytes        = Limit{1024, "1,024 bytes for a path"}
 )
 
 // ErrExceeded is in the chain of every refusal.

@@ -34,7 +34,7 @@ const (
 func Diagnose(path string, err error) schemas.Diagnostic {
 	d := schemas.Diagnostic{Severity: schemas.Error, Code: CodeFrontmatter, Path: path, Message: err.Error()}
 	if syntax, ok := errors.AsType[*SyntaxError](err); ok {
-		d.Line, d.Message, d.Hint = syntax.Line, syntax.Err.Error(), syntax.Hint
+		d.Line, d.Message, d.Hint = syntax.Line, schemas.Excerpt(syntax.Err.Error()), syntax.Hint
 	}
 	return d
 }
@@ -91,7 +91,7 @@ func (d *Document) Check(path, folder string) []schemas.Diagnostic {
 	}
 	r.description()
 	r.optionalFields()
-	return r.found
+	return schemas.Abridge(r.found)
 }
 
 // UnknownFields warns of each field that Agent Skills does not define. Clients
@@ -104,7 +104,7 @@ func (d *Document) UnknownFields(path string) []schemas.Diagnostic {
 			r.add(schemas.Warning, CodeUnknownField, field, "is not an Agent Skills field", "move it under `metadata`, unless a client that you target reads it here")
 		}
 	}
-	return r.found
+	return schemas.Abridge(r.found)
 }
 
 type report struct {

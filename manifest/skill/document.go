@@ -32,6 +32,8 @@ const utf8BOM = "\xef\xbb\xbf"
 // ErrNoFrontmatter is in the chain of the error for a file that has none.
 var ErrNoFrontmatter = errors.New("the file does not start with frontmatter")
 
+var errCarriageReturns = errors.New("its lines end in bare carriage returns, which no client reads as line ends")
+
 // A SyntaxError says where and why frontmatter cannot be read.
 type SyntaxError struct {
 	Line int
@@ -74,7 +76,11 @@ func split(data []byte) (*Document, error) {
 	if err := limits.SkillFile.Check(int64(len(data))); err != nil {
 		return nil, &SyntaxError{1, err, "move detail into files beside it, and refer to them"}
 	}
-	content := string(text.Decode(data))
+	decoded := text.Decode(data)
+	if EndsLinesWithCR(decoded) {
+		return nil, &SyntaxError{1, errCarriageReturns, "save it with LF or CRLF line ends"}
+	}
+	content := string(decoded)
 	d, offset, start := &Document{}, 0, 0
 	for line := range strings.Lines(content) {
 		isFence := strings.TrimRight(line, " \t\r\n") == "---"
@@ -97,6 +103,14 @@ func split(data []byte) (*Document, error) {
 		return nil, noFrontmatter()
 	}
 	return nil, &SyntaxError{1, errors.New("the frontmatter is never closed"), "end it with a line that holds only `---`"}
+}
+
+// EndsLinesWithCR reports UTF-8 frontmatter with the line ends of classic Mac OS,
+// which [Parse] refuses and [ParseLenient] replaces.
+func EndsLinesWithCR(data []byte) bool {
+	rest, isFence := bytes.CutPrefix(data, []byte("---"))
+	rest = bytes.TrimLeft(rest, " \t")
+	return isFence && bytes.HasPrefix(rest, []byte("\r")) && !bytes.HasPrefix(bytes.TrimLeft(rest, "\r"), []byte("\n"))
 }
 
 func noFrontmatter() error {

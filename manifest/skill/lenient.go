@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -14,9 +15,12 @@ import (
 // value that is not YAML, such as "Use when: x" or "[a] [b]", is taken as the
 // text it looks like, and so is a description that reads as a list or a map.
 // It returns the repaired document and the fields that it changed; the lines of
-// every other field stay as they are.
+// every other field stay as they are, unless they end in bare carriage returns.
 func ParseLenient(data []byte) (doc *Document, quoted []string, err error) {
 	raw, err := split(data)
+	if errors.Is(err, errCarriageReturns) {
+		raw, err = split([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Decode(data)))))
+	}
 	if err != nil {
 		return nil, nil, err
 	}
