@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,29 +15,59 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/serve/servetest"
 	"github.com/agentpkg/agentpkg/internal/testenv"
+	"github.com/agentpkg/agentpkg/internal/wire"
+	"github.com/agentpkg/agentpkg/manifest/skill"
 )
 
 const librarySize = 10_000
 
-// prose returns words that are as unevenly common as those of real text.
-func prose(random *rand.Rand, words int) string {
-	ranks := rand.NewZipf(random, 1.1, 8, 30_000)
-	var text strings.Builder
-	for range words {
-		text.WriteString("w" + strconv.FormatUint(ranks.Uint64()*7919+50_000, 36) + " ")
+// A text is what a skill is made from.
+type text struct{ description, body string }
+
+// corpusTexts returns the published skills of the corpus, cut to 5 KB.
+func corpusTexts(b *testing.B) (texts []text) {
+	for _, archive := range testenv.CorpusNames() {
+		files := testenv.ReadFiles(b, testenv.Corpus(b, archive))
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			if doc, err := skill.Parse([]byte(files[name])); path.Base(name) == skill.File && err == nil && len(doc.Body()) > 4000 {
+				texts = append(texts, text{doc.Description(), strings.ToValidUTF8(doc.Body()[:min(len(doc.Body()), 5000)], "")})
+			}
+		}
 	}
-	return strings.TrimSpace(text.String())
+	return texts
+}
+
+// generatedTexts have words that are as unevenly common as real ones. None is a stop
+// word, so half of a query's words are in nearly every skill: the worst case.
+func generatedTexts(*testing.B) (texts []text) {
+	ranks := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 8, 30_000)
+	prose := func(count int) string {
+		words := make([]string, count)
+		for i := range words {
+			words[i] = "w" + strconv.FormatUint(ranks.Uint64()*7919+50_000, 36)
+		}
+		return strings.Join(words, " ")
+	}
+	for range librarySize {
+		texts = append(texts, text{prose(25), prose(830)})
+	}
+	return texts
 }
 
 // BenchmarkServe measures a server of 10,000 skills of 5 KB. Each time is a median,
 // and is compared with its yardstick in the same run.
 func BenchmarkServe(b *testing.B) {
+	b.Run("Corpus", func(b *testing.B) { measureServe(b, corpusTexts(b)) })
+	b.Run("Generated", func(b *testing.B) { measureServe(b, generatedTexts(b)) })
+}
+
+func measureServe(b *testing.B, texts []text) {
 	u, random := newUser(b), rand.New(rand.NewPCG(1, 2))
 	library := filepath.Join(u.Home, ".agents", "skills")
 	files := map[string]string{}
 	for i := range librarySize {
-		name := fmt.Sprint("skill-", i)
-		files[name+"/SKILL.md"] = servetest.Skill(name, prose(random, 25), prose(random, 830))
+		name, from := fmt.Sprint("skill-", i), texts[i%len(texts)]
+		files[name+"/SKILL.md"] = servetest.Skill(name, string(wire.String(from.description)), from.body)
 	}
 	testenv.WriteFiles(b, library, files)
 	serve := func(u user) process { return u.stdio(servetest.Handshake, "agentpkg", "serve") }
@@ -75,14 +107,19 @@ func BenchmarkServe(b *testing.B) {
 	})
 
 	run("Calls", func(b *testing.B, u user) {
-		p, direct := serve(u), u.stdio(servetest.Handshake, "testmcp")
+		// Left to choose, the gateway would speak a newer revision than the yardstick, at
+		// a cost to the server behind it.
+		const revision = "revision=" + servetest.Handshake
+		u.install("demo", map[string]string{"mcp.json": servetest.Servers("main " + revision)})
+		p, direct := serve(u), u.stdio(servetest.Handshake, "testmcp", revision)
 		use(u, p, "find_skills", `{"query":"build the index"}`)
 		use(u, p, "demo_main__echo", "{}")
 		var ping, find, load, proxied, unproxied timings
 		for b.Loop() {
 			queries := make([]string, burst)
 			for i := range queries {
-				queries[i] = `{"query":"` + prose(random, 5) + `"}`
+				words := strings.Fields(texts[random.IntN(len(texts))].description)
+				queries[i] = `{"query":` + string(wire.String(strings.Join(words[:min(len(words), 5)], " "))) + `}`
 			}
 			ping.burst(func(int) { call(u, p, "ping", "{}") })
 			find.burst(func(i int) { use(u, p, "find_skills", queries[i]) })
