@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentpkg/agentpkg/internal/serve/servetest"
 	"github.com/agentpkg/agentpkg/internal/testenv"
@@ -62,7 +65,7 @@ func BenchmarkServe(b *testing.B) {
 }
 
 func measureServe(b *testing.B, texts []text) {
-	u, random := newUser(b), rand.New(rand.NewPCG(1, 2))
+	u := newUser(b)
 	library := filepath.Join(u.Home, ".agents", "skills")
 	files := map[string]string{}
 	for i := range librarySize {
@@ -71,16 +74,6 @@ func measureServe(b *testing.B, texts []text) {
 	}
 	testenv.WriteFiles(b, library, files)
 	serve := func(u user) process { return u.stdio(servetest.Handshake, "agentpkg", "serve") }
-	call := func(u user, p process, method, params string) string {
-		result, err := p.Call(method, params)
-		if err != nil || strings.Contains(string(result), `"isError":true`) {
-			u.t.Fatalf("%s: %s, %v", params, result, err)
-		}
-		return string(result)
-	}
-	use := func(u user, p process, tool, arguments string) {
-		call(u, p, "tools/call", `{"name":"`+tool+`","arguments":`+arguments+`}`)
-	}
 	run := func(name string, measure func(*testing.B, user)) {
 		b.Run(name, func(b *testing.B) { measure(b, user{u.For(b), b}) })
 	}
@@ -95,7 +88,9 @@ func measureServe(b *testing.B, texts []text) {
 				var p process
 				times.add(func() {
 					p = serve(u)
-					size = strings.Index(call(u, p, "tools/list", "{}"), `"name":"demo_main__`)
+					list, err := p.Call("tools/list", "{}")
+					u.check(err)
+					size = strings.Index(string(list), `"name":"demo_main__`)
 				})
 				p.stop()
 			}
@@ -106,40 +101,25 @@ func measureServe(b *testing.B, texts []text) {
 		b.ReportMetric(float64(size), "list-bytes")
 	})
 
-	run("Calls", func(b *testing.B, u user) {
-		// Left to choose, the gateway would speak a newer revision than the yardstick, at
-		// a cost to the server behind it.
-		const revision = "revision=" + servetest.Handshake
-		u.install("demo", map[string]string{"mcp.json": servetest.Servers("main " + revision)})
-		p, direct := serve(u), u.stdio(servetest.Handshake, "testmcp", revision)
-		use(u, p, "find_skills", `{"query":"build the index"}`)
-		use(u, p, "demo_main__echo", "{}")
-		var ping, find, load, proxied, unproxied timings
-		for b.Loop() {
-			queries := make([]string, burst)
-			for i := range queries {
-				words := strings.Fields(texts[random.IntN(len(texts))].description)
-				queries[i] = `{"query":` + string(wire.String(strings.Join(words[:min(len(words), 5)], " "))) + `}`
-			}
-			ping.burst(func(int) { call(u, p, "ping", "{}") })
-			find.burst(func(i int) { use(u, p, "find_skills", queries[i]) })
-			load.burst(func(int) { use(u, p, "load_skill", fmt.Sprintf(`{"name":"skill-%d"}`, random.IntN(librarySize))) })
-			proxied.burst(func(int) { use(u, p, "demo_main__echo", `{"n":1}`) })
-			unproxied.burst(func(int) { use(u, direct, "echo", `{"n":1}`) })
-		}
-		b.ReportMetric(ping.median(), "ping-µs")
-		b.ReportMetric(find.median()/ping.median(), "find/ping")
-		b.ReportMetric(load.median()/ping.median(), "load/ping")
-		b.ReportMetric((proxied.median()-unproxied.median())/ping.median(), "proxy-adds/ping")
-		b.ReportMetric(unproxied.median(), "direct-µs")
+	// Left to choose, the gateway would speak a newer revision than the yardstick, at a
+	// cost to the server behind it.
+	const revision = "revision=" + servetest.Handshake
+	u.install("demo", map[string]string{"mcp.json": servetest.Servers("main " + revision)})
+	// The raw client costs almost nothing, so its ratios are the harshest.
+	run("Calls/RawClient", func(b *testing.B, u user) {
+		p := serve(u)
+		measureCalls(b, texts, u.rawCaller(p), u.rawCaller(u.stdio(servetest.Handshake, "testmcp", revision)))
 		reportMemory(b, p)
+	})
+	run("Calls/SDKClient", func(b *testing.B, u user) {
+		measureCalls(b, texts, u.sdkCaller("agentpkg", "serve"), u.sdkCaller("testmcp", revision))
 	})
 
 	run("Changes", func(b *testing.B, u user) {
 		p := serve(u)
 		var shown timings
 		for i := 0; b.Loop(); i++ {
-			use(u, p, "find_skills", `{"query":"edited"}`)
+			u.rawCaller(p)("find_skills", `{"query":"edited"}`)
 			time.Sleep(time.Second)
 			shown.add(func() {
 				testenv.WriteFiles(b, library, map[string]string{"skill-0/SKILL.md": servetest.Skill("skill-0", fmt.Sprint("Edited ", i, time.Now().UnixNano()), "Body.")})
@@ -155,6 +135,62 @@ func measureServe(b *testing.B, texts []text) {
 		b.ReportMetric(100*float64(processorTime(b, p)-before)/float64(idle), "idle-cpu-%")
 		reportMemory(b, p)
 	})
+}
+
+// A caller calls a tool, which must succeed, or pings when the tool is "".
+type caller func(tool, arguments string)
+
+func (u user) rawCaller(p process) caller {
+	return func(tool, arguments string) {
+		method, params := "ping", "{}"
+		if tool != "" {
+			method, params = "tools/call", `{"name":"`+tool+`","arguments":`+arguments+`}`
+		}
+		if result, err := p.Call(method, params); err != nil || strings.Contains(string(result), `"isError":true`) {
+			u.t.Fatalf("%s: %s, %v", params, result, err)
+		}
+	}
+}
+
+func (u user) sdkCaller(line ...string) caller {
+	ctx := u.t.Context()
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).
+		Connect(ctx, &mcp.CommandTransport{Command: u.Command(line...)}, &mcp.ClientSessionOptions{ProtocolVersion: servetest.Handshake})
+	u.check(err)
+	u.t.Cleanup(func() { u.check(session.Close()) })
+	return func(tool, arguments string) {
+		if tool == "" {
+			if err := session.Ping(ctx, nil); err != nil {
+				u.t.Fatal(err)
+			}
+		} else if result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)}); err != nil || result.IsError {
+			u.t.Fatalf("%s %s: %+v, %v", tool, arguments, result, err)
+		}
+	}
+}
+
+// measureCalls asks for skills by the first five words of a description.
+func measureCalls(b *testing.B, texts []text, served, direct caller) {
+	served("find_skills", `{"query":"build the index"}`)
+	served("demo_main__echo", "{}")
+	random := rand.New(rand.NewPCG(1, 2))
+	var ping, find, load, proxied, unproxied timings
+	for b.Loop() {
+		queries := make([]string, burst)
+		for i := range queries {
+			words := strings.Fields(texts[random.IntN(len(texts))].description)
+			queries[i] = `{"query":` + string(wire.String(strings.Join(words[:min(len(words), 5)], " "))) + `}`
+		}
+		ping.burst(func(int) { served("", "") })
+		find.burst(func(i int) { served("find_skills", queries[i]) })
+		load.burst(func(int) { served("load_skill", fmt.Sprintf(`{"name":"skill-%d"}`, random.IntN(librarySize))) })
+		proxied.burst(func(int) { served("demo_main__echo", `{"n":1}`) })
+		unproxied.burst(func(int) { direct("echo", `{"n":1}`) })
+	}
+	b.ReportMetric(ping.median(), "ping-µs")
+	b.ReportMetric(find.median()/ping.median(), "find/ping")
+	b.ReportMetric(load.median()/ping.median(), "load/ping")
+	b.ReportMetric((proxied.median()-unproxied.median())/ping.median(), "proxy-adds/ping")
 }
 
 // timings are in microseconds.
