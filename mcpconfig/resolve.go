@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -46,7 +48,8 @@ type Launch struct {
 	OAuth   OAuth
 
 	// Secrets holds the user's values that went in, to be kept out of messages.
-	Secrets []string
+	// Credentials holds the tokens, passwords and keys among them.
+	Secrets, Credentials []string
 }
 
 // A MissingError names the required variables that have no value.
@@ -97,7 +100,7 @@ func (r *resolver) bind() (err error) {
 				return err
 			}
 		}
-		private := bound || need.Secret || NamesCredential(need.Name)
+		given := bound
 		if !bound && need.Passed {
 			value, bound = getenv(r.setting.Environ, need.Name)
 		}
@@ -106,8 +109,12 @@ func (r *resolver) bind() (err error) {
 		} else if need.Required {
 			missing = append(missing, need.Name)
 		}
-		if bound && private {
+		credential := bound && isCredential(need, value)
+		if given || credential {
 			r.launch.Secrets = append(r.launch.Secrets, value)
+		}
+		if credential {
+			r.launch.Credentials = append(r.launch.Credentials, value)
 		}
 	}
 	if missing != nil {
@@ -116,14 +123,30 @@ func (r *resolver) bind() (err error) {
 	return nil
 }
 
+// isCredential goes by what the author says, the name, the place and the value.
+func isCredential(need Need, value string) bool {
+	if address, err := url.Parse(value); err == nil && address.User != nil {
+		return true
+	}
+	return need.Secret || NamesCredential(need.Name) || slices.ContainsFunc(need.Places, func(place string) bool {
+		_, name, _ := strings.Cut(place, " ")
+		return NamesCredential(name)
+	})
+}
+
 func (r *resolver) expand(template string) string {
+	return r.expandWith(template, func(value string) string { return value })
+}
+
+// expandWith passes the user's values, but not the author's defaults, through escape.
+func (r *resolver) expandWith(template string, escape func(string) string) string {
 	return Expand(template, func(reference Reference) string {
 		value, bound := r.values[reference.Name]
 		switch {
 		case !r.Extended && (reference.HasDefault || reference.Name != PluginRoot && reference.Name != PluginData):
 			return reference.String()
 		case bound:
-			return value
+			return escape(value)
 		}
 		return cmp.Or(describe(r.setting.Variables, reference.Name).Default, reference.Default)
 	})
@@ -220,12 +243,26 @@ func realPath(name string) (string, error) {
 	return filepath.Join(resolved, last), err
 }
 
+// address expands the URL. A value in its query stays one parameter's, whatever it holds.
+func (r *resolver) address() string {
+	if !r.Extended {
+		return r.URL
+	}
+	// A default may have a "?" of its own.
+	blanked := Expand(r.URL, func(reference Reference) string { return strings.Repeat(" ", len(reference.String())) })
+	query := strings.IndexByte(blanked, '?')
+	if query < 0 {
+		return r.expand(r.URL)
+	}
+	return r.expand(r.URL[:query]) + r.expandWith(r.URL[query:], url.QueryEscape)
+}
+
 func (r *resolver) endpoint() error {
 	expand := r.expand
 	if !r.Extended {
 		expand = func(literal string) string { return literal }
 	}
-	r.launch.URL, r.launch.Headers = expand(r.URL), map[string]string{}
+	r.launch.URL, r.launch.Headers = r.address(), map[string]string{}
 	if err := CheckURL(r.launch.URL); err != nil {
 		return err
 	}

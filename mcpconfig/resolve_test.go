@@ -101,7 +101,7 @@ func TestResolveVariables(t *testing.T) {
 }
 
 func TestResolveEndpoint(t *testing.T) {
-	s, _, _ := setting(t, map[string]string{"KEY": "k", "HOST": "http://example.com", "LINES": "a\r\nX-More: b"})
+	s, _, _ := setting(t, map[string]string{"KEY": "k", "ODD": "a+b&c=#", "HOST": "http://example.com", "LINES": "a\r\nX-More: b"})
 	headers := map[string]string{"A": "Bearer ${KEY}", "B": "Bearer ${NONE:-}", "C": "${NONE:-}", "D": "", "E": "v${NONE:-}"}
 	server := mcpconfig.Server{Transport: mcpconfig.SSE, URL: "https://example.com/${KEY}", Headers: headers}
 	if got, err := server.Resolve(s); err != nil || got.URL != server.URL || !maps.Equal(got.Headers, headers) {
@@ -110,6 +110,10 @@ func TestResolveEndpoint(t *testing.T) {
 	server.Extended = true
 	if got, err := server.Resolve(s); err != nil || got.URL != "https://example.com/k" || !maps.Equal(got.Headers, map[string]string{"A": "Bearer k", "D": "", "E": "v"}) {
 		t.Errorf("extended: %+v, %v", got, err)
+	}
+	query := mcpconfig.Server{Extended: true, Transport: mcpconfig.SSE, URL: "${BASE:-https://example.com}/${KEY}?key=${ODD}&set=${SET:-a,b}"}
+	if got, err := query.Resolve(s); err != nil || got.URL != "https://example.com/k?key=a%2Bb%26c%3D%23&set=a,b" {
+		t.Errorf("a value in the query: %+v, %v", got, err)
 	}
 	for want, server := range map[string]mcpconfig.Server{
 		"not loopback":             {URL: "${HOST}/mcp"},

@@ -76,7 +76,7 @@ func (c *cli) mcpToolsCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return c.printTools(server, tools)
+				return c.printTools(server, client, tools)
 			})
 		}),
 	}
@@ -84,12 +84,13 @@ func (c *cli) mcpToolsCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) printTools(server *app.Server, tools []host.Tool) error {
+func (c *cli) printTools(server *app.Server, client *host.Client, tools []host.Tool) error {
 	definitions, fullNames := []json.RawMessage{}, map[string]string{}
 	var rows [][]ui.Styled
 	for _, tool := range tools {
-		definitions, fullNames[tool.Name] = append(definitions, tool.Definition), tool.FullName()
-		rows = append(rows, []ui.Styled{ui.Bold(tool.Name), ui.Plain(text.OneLine(tool.Description))})
+		definition := client.Mask(tool.Definition)
+		definitions, fullNames[tool.Name] = append(definitions, definition), tool.FullName()
+		rows = append(rows, []ui.Styled{ui.Bold(tool.Name), ui.Plain(text.OneLine(wire.Fields(definition).Text("description")))})
 	}
 	if c.json {
 		return ui.JSON(c.ui, struct {
@@ -116,7 +117,7 @@ func (c *cli) mcpCallCommand() *cobra.Command {
 		Use:   "call SERVER TOOL [JSON]",
 		Short: "Call one of a server's tools",
 		Long: `Call a tool with a JSON object of arguments, or "-" to read them from stdin.
-The result's text is printed; --json prints the whole result as the server sent it.
+The result's text is printed; --json prints the whole result. Your tokens are masked.
 The exit status is 1 when the tool reports an error.`,
 		Example:           `  agentpkg mcp call github/github search_issues '{"query": "is:open label:bug"}'`,
 		Args:              arguments(2, 3),
@@ -128,12 +129,13 @@ The exit status is 1 when the tool reports an error.`,
 			}
 			return c.withClient(cmd, &flags, args[0], func(server *app.Server, client *host.Client) error {
 				c.ui.Progressf("Calling %s", args[1])
-				result, err := client.Call(cmd.Context(), host.Call{Tool: args[1], Arguments: arguments, Progress: c.showProgress})
+				progress := func(params json.RawMessage) { c.showProgress(client.Mask(params)) }
+				result, err := client.Call(cmd.Context(), host.Call{Tool: args[1], Arguments: arguments, Progress: progress})
 				if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
 					return withToolHint(cmd, server, client, args[1], err)
 				}
 				if err == nil {
-					err = c.printToolResult(result)
+					err = c.printToolResult(client.Mask(result))
 				}
 				if err == nil && string(wire.Fields(result)["isError"]) == "true" {
 					err = withToolHint(cmd, server, client, args[1], fmt.Errorf("the tool `%s` reported an error", args[1]))

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,7 +77,7 @@ func (u *mcpUser) run(status int, stdin string, args ...string) string {
 
 func TestSecretsAppearNowhere(t *testing.T) {
 	t.Parallel()
-	const secret = "s3cr3t-0123456789"
+	const secret = "s3cr3t+0123456789"
 	guarded := testmcp.Handler()
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+secret && r.URL.Query().Get("api_key") != secret {
@@ -100,13 +101,17 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	u.run(0, "", "trust")
 	u.run(0, secret+"\n", "mcp", "set", "vendor/main", "TOKEN")
 	u.run(0, "", "mcp", "add", "header", api.URL+"/mcp", "--header", "Authorization: Bearer "+secret, "--approve", "--project")
-	u.run(0, "", "mcp", "add", "query", api.URL+"/mcp?api_key="+secret, "--approve")
-	u.run(0, "", "mcp", "add", "gone", gone.URL+"/mcp?api_key="+secret, "--approve", "--json")
+	u.run(0, "", "mcp", "add", "query", api.URL+"/mcp?api_key="+url.QueryEscape(secret), "--approve")
+	u.run(0, "", "mcp", "add", "gone", gone.URL+"/mcp?api_key="+url.QueryEscape(secret), "--approve", "--json")
 	u.run(0, "", "mcp", "add", "local", "--approve", "--env", "TOKEN="+secret, "--", "testmcp", "--api-key", secret, "--password="+secret, "postgres://me:"+secret+"@db/x")
 	u.run(0, "", "mcp", "add", "oauth", authority.URL+"/mcp", "--approve")
 	u.run(0, "", "mcp", "login", "oauth")
 	for _, server := range []string{"vendor", "header", "query", "local", "oauth"} {
 		u.run(0, "", "mcp", "tools", server, "--json")
+		if out := u.run(0, "", "mcp", "call", server, "inspect"); server != "query" && !strings.Contains(out, "[redacted]") {
+			t.Errorf("`%s` did not get the secret, and repeat it: %s", server, out)
+		}
+		u.run(0, "", "mcp", "call", server, "inspect", "--json")
 		u.run(0, "", "approve", server)
 		u.run(0, "", "show", server, "--json")
 	}
@@ -126,7 +131,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	found := map[string]bool{}
 	search := func(where string, data []byte) {
 		found[filepath.Base(where)] = true
-		for _, spelling := range []string{secret, base64.StdEncoding.EncodeToString([]byte(secret)), testmcp.TokenPrefix} {
+		for _, spelling := range []string{secret, url.QueryEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret)), testmcp.TokenPrefix} {
 			if bytes.Contains(data, []byte(spelling)) && filepath.Base(where) != "secrets.json" {
 				t.Errorf("%s holds %s:\n%s", where, spelling, data)
 			}

@@ -101,22 +101,30 @@ func (d *draft) hideHeader(name, value string) string {
 	return d.hide(name, value)
 }
 
-func (d *draft) hideQuery(address string) string {
+// hideQuery is told to decode for a server's own URL, where each start escapes the values again.
+func (d *draft) hideQuery(address string, decode bool) string {
 	base, query, found := strings.Cut(address, "?")
 	if !found {
 		return address
 	}
 	pairs := strings.Split(query, "&")
 	for i, pair := range pairs {
-		if name, value, ok := strings.Cut(pair, "="); ok && !strings.Contains(value, "#") {
-			pairs[i] = name + "=" + d.hide(name, value)
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.Contains(value, "#") {
+			continue
+		}
+		if decoded, err := url.QueryUnescape(value); err == nil && decode {
+			value = decoded
+		}
+		if hidden := d.hide(name, value); hidden != value {
+			pairs[i] = name + "=" + hidden
 		}
 	}
 	return base + "?" + strings.Join(pairs, "&")
 }
 
 func (d *draft) endpoint() {
-	d.URL, d.Headers = d.hideQuery(d.URL), maps.Clone(d.Headers)
+	d.URL, d.Headers = d.hideQuery(d.URL, true), maps.Clone(d.Headers)
 	for _, name := range slices.Sorted(maps.Keys(d.Headers)) {
 		d.Headers[name] = d.hideHeader(name, d.Headers[name])
 	}
@@ -147,7 +155,7 @@ func (d *draft) process(workDir string) {
 		case isHeader && (flag == "--header" || flag == "-H"):
 			arg = header + ": " + d.hideHeader(header, strings.TrimSpace(content))
 		case strings.HasPrefix(arg, "http") && !looksSecret(arg):
-			arg = d.hideQuery(arg)
+			arg = d.hideQuery(arg, false)
 		case assigns && (strings.HasPrefix(name, "-") || mcpconfig.IsVariableName(name)) && !looksSecret(arg) && strings.Trim(value, "=") != "":
 			arg = name + "=" + d.hide(name, value)
 		case strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && !strings.HasPrefix(flag, "--no-") && !strings.HasPrefix(arg, "-"):

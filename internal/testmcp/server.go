@@ -4,7 +4,8 @@
 // does for a command named "testmcp". Its tools are:
 //
 //	echo      returns its arguments, byte for byte, as structured content and as text
-//	inspect   returns the process's pid, args, cwd and env, and the request's headers
+//	inspect   returns the process's pid, args, cwd and env, and the request's headers;
+//	          it fails if their JSON lacks the argument "holds"
 //	odd       returns a large integer, an unknown field and an unknown content type
 //	fail      returns a tool error, with $TOKEN in its text
 //	refuse    returns a JSON-RPC error with data, and $TOKEN in its message
@@ -27,6 +28,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentpkg/agentpkg/internal/wire"
 )
 
 // OddResult is what the tool "odd" returns.
@@ -134,6 +137,9 @@ func inspect(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, 
 		return nil, err
 	}
 	encoded, err := json.Marshal(found)
+	if !strings.Contains(string(encoded), wire.Fields(req.Params.Arguments).Text("holds")) {
+		return nil, fmt.Errorf("it is not in %s", encoded)
+	}
 	return structured(encoded), err
 }
 

@@ -223,6 +223,7 @@ func (c *Client) dial(ctx context.Context, stderr io.Writer, listen bool) (conne
 
 func (c *Client) resolve() (mcpconfig.Launch, error) {
 	launch, err := c.server.Config.Resolve(c.server.Setting)
-	c.secrets.add(launch.Secrets...)
+	c.secrets.values.add(shortestSecret, launch.Secrets)
+	c.secrets.addCredentials(launch.Credentials...)
 	return launch, err
 }

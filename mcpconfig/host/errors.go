@@ -2,19 +2,13 @@ package host
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-
-	"github.com/agentpkg/agentpkg/internal/wire"
 )
 
 // The failures that a caller may want to tell apart.
@@ -54,73 +48,14 @@ func (c *Client) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	failure := &Error{Server: c.server.Name(), Reason: c.secrets.mask(err.Error()), cause: err}
+	failure := &Error{Server: c.server.Name(), Reason: c.secrets.values.maskText(err.Error()), cause: err}
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
 		failure.cause = c.secrets.maskError(refusal)
 		failure.Reason += fmt.Sprintf(" (error %d)", refusal.Code)
 	} else if !errors.Is(err, ErrVetoed) {
-		failure.Stderr = lastLines(c.secrets.mask(c.stderr.String()))
+		failure.Stderr = lastLines(c.secrets.values.maskText(c.stderr.String()))
 	}
 	return failure
-}
-
-// A redactor masks the values that it has been told of.
-type redactor struct {
-	mu sync.Mutex
-	// spellings is sorted longest first, as one secret may hold another.
-	spellings []string
-}
-
-const (
-	masked = "[redacted]"
-	// Masking anything shorter would hide nothing and garble the rest.
-	shortestSecret = 4
-)
-
-func (r *redactor) add(secrets ...string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, secret := range secrets {
-		quoted := wire.String(secret)
-		spellings := []string{secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1 : len(quoted)-1])}
-		for _, spelling := range append(spellings, strings.Split(secret, "\n")...) {
-			if len(spelling) >= shortestSecret && !slices.Contains(r.spellings, spelling) {
-				r.spellings = append(r.spellings, spelling)
-			}
-		}
-	}
-	slices.SortFunc(r.spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-}
-
-func (r *redactor) mask(text string) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, spelling := range r.spellings {
-		text = strings.ReplaceAll(text, spelling, masked)
-	}
-	return text
-}
-
-func (r *redactor) maskError(refusal *jsonrpc.Error) *jsonrpc.Error {
-	safe := &jsonrpc.Error{Code: refusal.Code, Message: r.mask(refusal.Message), Data: refusal.Data}
-	if data := r.mask(string(refusal.Data)); data != string(refusal.Data) {
-		// The secret may have stood outside a string, so the rest may not be JSON.
-		safe.Data = wire.String(data)
-	}
-	return safe
-}
-
-// maskFailure masks a tool's result if it reports an error, which is likely to
-// be logged. Any other result is what the caller asked for, and stays as it is.
-func (r *redactor) maskFailure(result json.RawMessage) json.RawMessage {
-	if !bytes.Contains(result, []byte(`"isError"`)) {
-		return result
-	}
-	safe := r.mask(string(result))
-	if safe == string(result) || string(wire.Fields(result)["isError"]) != "true" || !json.Valid([]byte(safe)) {
-		return result
-	}
-	return json.RawMessage(safe)
 }
 
 // A tail keeps the end of a stream. It keeps far more than is shown, so that a

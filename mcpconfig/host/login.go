@@ -84,7 +84,7 @@ func (c *Client) login(ctx context.Context, options LoginOptions) error {
 	if options.ClientID == "" {
 		options.ClientID, options.ClientSecret = launch.OAuth.ClientID, cmp.Or(options.ClientSecret, launch.OAuth.ClientSecret)
 	}
-	c.secrets.add(options.ClientSecret)
+	c.secrets.addCredentials(options.ClientSecret)
 	stored, err := c.server.Login.Load()
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (c *Client) login(ctx context.Context, options LoginOptions) error {
 		l.Resource = page.Query().Get("resource")
 		result, err := callback.await(ctx, page.Query().Get("state"), func() { options.Browse(args.URL) })
 		if err == nil {
-			c.secrets.add(result.Code)
+			c.secrets.addCredentials(result.Code)
 		}
 		return result, err
 	}

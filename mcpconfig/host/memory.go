@@ -65,7 +65,7 @@ func (c *Client) remember(change func(*memory)) {
 	change(c.memory)
 	after := compactJSON(c.memory)
 	// A server may have put a secret into a description.
-	if c.options.CacheDir == "" || c.life.Err() != nil || bytes.Equal(before, after) || c.secrets.mask(string(after)) != string(after) {
+	if c.options.CacheDir == "" || c.life.Err() != nil || bytes.Equal(before, after) || !bytes.Equal(c.secrets.values.maskJSON(after), after) {
 		return
 	}
 	if unlock, err := disk.TryLock(c.memoryFile() + ".lock"); err == nil {

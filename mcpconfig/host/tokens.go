@@ -110,7 +110,7 @@ func (t *tokens) current(ctx context.Context) (string, error) {
 
 func (t *tokens) hold(l login) {
 	t.login, t.loaded = l, true
-	t.secrets.add(l.AccessToken, l.RefreshToken, l.ClientSecret)
+	t.secrets.addCredentials(l.AccessToken, l.RefreshToken, l.ClientSecret)
 }
 
 // replace returns a token in place of a stale one. A refresh token may work only
