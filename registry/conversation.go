@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // ConversationOptions are a host's settings for a Conversation.
@@ -71,10 +72,17 @@ func (c *Conversation) Preactivate(ref string) error {
 // "/name" or "$name" in it activates that skill, even one hidden from the model,
 // and what follows a leading "/name" is the skill's arguments.
 func (c *Conversation) Request(text string) Turn {
-	turn := c.begin(nil)
 	c.inheritable = true
+	return c.match(c.begin(nil), text, c.options.MaxMatches)
+}
+
+// match adds the skills that the text names, and at most so many that it matches.
+func (c *Conversation) match(turn Turn, text string, most int) Turn {
 	left, matched := c.options.Budget, 0
-	first, rest, _ := strings.Cut(strings.TrimSpace(text), " ")
+	first, rest := strings.TrimSpace(text), ""
+	if i := strings.IndexFunc(first, unicode.IsSpace); i >= 0 {
+		first, rest = first[:i], first[i:]
+	}
 	for _, match := range c.snapshot.Find(Query{Text: text, Audience: User, Limit: DefaultLimit + c.options.MaxMatches}) {
 		chosen := choice{id: match.Skill.ID, why: "it matches " + strings.Join(match.Reasons, "; ")}
 		if match.Named {
@@ -82,7 +90,7 @@ func (c *Conversation) Request(text string) Turn {
 			if slices.Contains(c.snapshot.lookup(first), match.Skill) {
 				chosen.arguments = strings.TrimSpace(rest)
 			}
-		} else if matched == c.options.MaxMatches {
+		} else if matched == most {
 			break
 		}
 		if !match.Strong || c.isActive(chosen.id) {
@@ -104,8 +112,9 @@ func (c *Conversation) Request(text string) Turn {
 }
 
 // Continue starts a request that carries on the last one, such as "go on" or the
-// answer to a question, and inherits its skills. A set is inherited once: if the
-// last request was itself a continuation, or there was none, this is Request.
+// answer to a question. It inherits its skills, and adds only those that it names.
+// A set is inherited once: if the last request was itself a continuation, or there
+// was none, this is Request.
 func (c *Conversation) Continue(text string) Turn {
 	if !c.inheritable {
 		return c.Request(text)
@@ -115,7 +124,7 @@ func (c *Conversation) Continue(text string) Turn {
 	for i := range inherited {
 		inherited[i].why = "it was active in the request that this one continues"
 	}
-	return c.begin(inherited)
+	return c.match(c.begin(inherited), text, 0)
 }
 
 func (c *Conversation) begin(inherited []choice) Turn {

@@ -45,6 +45,7 @@ func TestAContinuationInheritsOnce(t *testing.T) {
 	equal(t, summary(c.Continue("go on")), "invoices+")
 	equal(t, summary(c.Continue("go on")), "")
 	equal(t, summary(c.Request("Book flights")), "travel+")
+	equal(t, summary(c.Continue("Yes, check the invoice, and then /deploy")), "travel deploy+")
 }
 
 func TestTheBudgetBindsOnlyMatches(t *testing.T) {
@@ -61,6 +62,7 @@ func TestActivationByName(t *testing.T) {
 	_, err := c.Attach("deploy", "", Model)
 	is(t, err, ErrUnavailable)
 	holds(t, c.Request("/deploy staging now").Prompt(), "To staging now.")
+	holds(t, c.Request("/deploy\nthe test site").Prompt(), "To the test site.")
 	equal(t, c.Tools()[0].Tool, "Bash")
 	holds(t, must(c.Attach("deploy", "production", User)).Text, "To production.")
 
