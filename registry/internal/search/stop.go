@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// stopWords is the Snowball project's English list, with contractions cut at the apostrophe.
+// stopWords are English function words, with contractions cut at the apostrophe.
 var stopWords = sync.OnceValue(func() []string {
 	return slices.Sorted(strings.FieldsSeq(`i me my myself we our ours ourselves you your yours yourself yourselves
 		he him his himself she her hers herself it its itself they them their theirs themselves what which who whom
@@ -17,8 +17,8 @@ var stopWords = sync.OnceValue(func() []string {
 		than too very s t d m ll re ve isn aren wasn weren hasn haven hadn doesn don didn won wouldn shan shouldn couldn mustn`))
 })
 
-// weakWords is the rest of the SMART system's stop list. It holds words that can
-// matter, such as "go" and "new", so they count for less instead of nothing.
+// weakWords are common words that longer stop lists drop. Some can matter, such as
+// "go" and "new", so they count for less instead of nothing.
 var weakWords = sync.OnceValue(func() []string {
 	return slices.Sorted(strings.FieldsSeq(`able according accordingly across actually afterwards allow allows almost alone along already also although always
 		among amongst another anybody anyhow anyone anything anyway anyways anywhere apart appear appreciate appropriate
