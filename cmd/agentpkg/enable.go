@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,8 +58,8 @@ func (c *cli) switchCommand(value state.Switch, command *cobra.Command) *cobra.C
 			return fault.WithHint(usagef("an argument is missing"), "name a plugin or a skill, or give `--tool NAME`")
 		case len(options.tools) > 0 && options.value == state.Always:
 			return usagef("`--always` is for skills, not tools")
-		case len(options.tools) > 0 && (len(targets) > 1 || len(targets) == 1 && !app.NamesServer(targets[0])):
-			return fault.WithHint(usagef("`--tool` cannot go with a plugin or a skill"), "give `--tool NAME` alone, or with one `PLUGIN/SERVER`")
+		case len(options.tools) > 0 && (len(targets) > 1 || len(targets) == 1 && strings.Contains(targets[0], ":") && !app.NamesServer(targets[0])):
+			return fault.WithHint(usagef("`--tool` cannot go with a skill, or with several targets"), "give `--tool NAME` alone, or with one `PLUGIN/SERVER`")
 		}
 		return c.setSwitches(cmd, targets, options)
 	})

@@ -67,7 +67,7 @@ func (f *setFlags) check(cmd *cobra.Command, given []string, interactive bool) e
 	case len(given) == 0 && !interactive:
 		return fault.WithHint(usagef("an argument is missing"), "name the variable; `agentpkg mcp list` shows which are needed")
 	case unvalued > 1 && !f.unset && (withEnv || f.stdin || !interactive):
-		return fault.WithHint(usagef("one value cannot go to several variables"), "give one NAME, and its value on stdin or with `--env`")
+		return fault.WithHint(usagef("one value cannot go to several variables"), "write `NAME=VALUE`, or give one NAME and its value on stdin or with `--env`")
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/paths"
@@ -22,8 +23,8 @@ type Grants struct {
 	state   *state.State
 	agent   string
 	secrets *secrets.Store
-	// stored holds the keys that have a secret.
-	stored func() (map[string]bool, error)
+	// stored holds the keys that have a secret, and when each was set.
+	stored func() (map[string]time.Time, error)
 }
 
 // Grants reads the user's approvals, as one agent profile sees them; agent may be
@@ -68,6 +69,20 @@ func (o owner) secretKey(slot string) string {
 func shortHash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:12])
+}
+
+// succeedsAnother reports whether a new plugin may have the name of another whose
+// folder was deleted by hand. Nothing tells one hand-made plugin from the next.
+func (a *App) succeedsAnother(scope paths.Scope, r install.Result) bool {
+	if r.Outcome != install.Installed {
+		return false
+	}
+	if r.Receipt == nil {
+		return true
+	}
+	s, _ := a.State() // A damaged file grants nothing.
+	grant, granted := s.Grants[a.Paths.ScopeKey(scope)][r.Name]
+	return granted && grant.Source != r.Receipt.Identity()
 }
 
 // forgetSecrets deletes the secrets and logins of plugins that have gone.

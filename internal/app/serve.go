@@ -60,10 +60,7 @@ func (a *App) upstreams(snapshot *registry.Snapshot, agent string) ([]serve.Upst
 			continue
 		}
 		// An update brings a new folder, perhaps with new code behind the same command.
-		version := fmt.Sprint(s.Digest, s.plugin.Dir, stamp.Of(s.plugin.Dir).Inode, s.owner, s.Vetoed, s.Variables, s.LoggedIn)
-		if slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Stored }) {
-			version += fmt.Sprint(stamp.Of(a.Paths.Secrets()))
-		}
+		version := fmt.Sprint(s.Digest, s.plugin.Dir, stamp.Of(s.plugin.Dir).Inode, s.owner, s.Vetoed, s.edition())
 		ready = append(ready, serve.Upstream{Name: s.Name(), ID: s.ID, Version: version, Client: s.Client, Advise: s.Advise})
 	}
 	return ready, err

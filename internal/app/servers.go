@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/paths"
-	"github.com/agentpkg/agentpkg/internal/state"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/mcpconfig"
@@ -136,20 +135,6 @@ func whySkipped(plugin *registry.Plugin, key string) error {
 	return fault.WithHint(errors.New("its entry breaks the specification"), "run `%s` to see how", command("show", plugin.Name))
 }
 
-// switchTarget is the server's name among the switches. A tool's adds "/<tool>".
-func (s *Server) switchTarget() string { return s.Plugin + "/" + s.ID }
-
-func (s *Server) readSwitches(switches map[string]state.Switch) {
-	own := switches[s.switchTarget()]
-	s.switchedOff = own == state.Off || own == "" && s.Config.Disabled
-	for target, value := range switches {
-		if tool, ok := strings.CutPrefix(target, s.switchTarget()+"/"); ok && value == state.Off {
-			s.Vetoed = append(s.Vetoed, tool)
-		}
-	}
-	slices.Sort(s.Vetoed)
-}
-
 // command is one of ours as it is typed, for a hint.
 func command(words ...string) string { return "agentpkg " + text.Command(words...) }
 
@@ -223,7 +208,7 @@ func (s *Server) client(options host.Options) *host.Client {
 	p := s.grants.app.Paths
 	options.CacheDir = p.Cache("servers")
 	return host.NewClient(host.Server{
-		Plugin: s.Plugin, Config: s.Config, Vetoed: s.Vetoed, Login: s.grants.secrets.Slot(s.loginKey()),
+		Plugin: s.Plugin, Config: s.Config, Vetoed: s.Vetoed, Edition: s.edition(), Login: s.grants.secrets.Slot(s.loginKey()),
 		Setting: mcpconfig.Setting{
 			Root: s.plugin.Dir, Data: s.plugin.DataDir(), Project: cmp.Or(p.Project, p.WorkDir),
 			Environ: os.Environ(), Variables: s.plugin.MCP.Variables, Lookup: s.lookup,

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,6 +16,34 @@ import (
 func NamesServer(target string) bool {
 	plugin, _, found := strings.Cut(target, "/")
 	return found && plugin != "" && !strings.Contains(plugin, ":")
+}
+
+// switchTarget is the server's name among the switches. A tool's adds "/<tool>".
+func (s *Server) switchTarget() string { return s.Plugin + "/" + s.ID }
+
+func (s *Server) readSwitches(switches map[string]state.Switch) {
+	own := switches[s.switchTarget()]
+	s.switchedOff = own == state.Off || own == "" && s.Config.Disabled
+	for target, value := range switches {
+		if tool, ok := strings.CutPrefix(target, s.switchTarget()+"/"); ok && value == state.Off {
+			s.Vetoed = append(s.Vetoed, tool)
+		}
+	}
+	s.Vetoed = append(s.Vetoed, slices.Collect(maps.Keys(s.vetoedByFullName()))...)
+	slices.Sort(s.Vetoed)
+	s.Vetoed = slices.Compact(s.Vetoed)
+}
+
+// vetoedByFullName maps the tools that were switched off as agents know them,
+// "mcp__<id>__<tool>" or "<id>__<tool>", to that name.
+func (s *Server) vetoedByFullName() map[string]string {
+	vetoed := map[string]string{}
+	for name, value := range s.grants.state.Tools.For(s.grants.agent) {
+		if tool, ok := strings.CutPrefix(strings.TrimPrefix(name, "mcp__"), s.ID+"__"); ok && value == state.Off {
+			vetoed[tool] = name
+		}
+	}
+	return vetoed
 }
 
 // SetServerSwitch sets a server or, when tool is not "", one of its tools.
@@ -55,6 +84,8 @@ func (s *Server) caveat(tool string, value state.Switch) string {
 		return ""
 	case value == state.On && !s.Config.Offers(tool):
 		return "the plugin itself keeps that tool off"
+	case value == state.On && s.vetoedByFullName()[tool] != "":
+		return "it stays off until you run `" + command("enable", "--tool", s.vetoedByFullName()[tool]) + "`"
 	}
 	unfiltered := *s
 	unfiltered.Vetoed = nil

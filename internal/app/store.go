@@ -119,6 +119,7 @@ func (a *App) Remove(ctx context.Context, scope paths.Scope, names []string, pur
 		results, err := store.Remove(ctx, removable, options)
 		for i := range results {
 			r := &results[i]
+			r.Err = a.orSkill(r.Name, r.Err)
 			if purge && manifest.ValidName(r.Name) {
 				a.purge(scope, r, options.DryRun)
 			}
@@ -173,7 +174,7 @@ func (a *App) change(ctx context.Context, scope paths.Scope, options install.Opt
 func (a *App) forget(ctx context.Context, scope paths.Scope, results []install.Result) error {
 	var gone []string
 	for _, r := range results {
-		if r.Outcome == install.Removed || r.Outcome == install.Replaced {
+		if r.Outcome == install.Removed || r.Outcome == install.Replaced || a.succeedsAnother(scope, r) {
 			gone = append(gone, r.Name)
 		}
 	}

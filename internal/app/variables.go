@@ -30,6 +30,8 @@ type Binding struct {
 	Stored bool `json:"stored"`
 
 	secretKey string
+	// set tells one stored value from the next.
+	set int64
 }
 
 // variableSlot names a variable of one server or, for id "", of a whole plugin.
@@ -45,8 +47,8 @@ func (g *Grants) binding(o owner, serverID, name string) (Binding, error) {
 		if env := o.grant(g.state).Env[slot]; env != "" {
 			return Binding{Env: env}, nil
 		}
-		if stored[o.secretKey(slot)] {
-			return Binding{Stored: true, secretKey: o.secretKey(slot)}, nil
+		if set, ok := stored[o.secretKey(slot)]; ok {
+			return Binding{Stored: true, secretKey: o.secretKey(slot), set: set.UnixNano()}, nil
 		}
 	}
 	return Binding{}, err
@@ -73,10 +75,13 @@ func (s *Server) readBindings() error {
 	}
 	if s.Transport != mcpconfig.Stdio {
 		stored, _ := s.grants.stored() // Connecting reports a damaged file.
-		s.LoggedIn = stored[s.loginKey()]
+		_, s.LoggedIn = stored[s.loginKey()]
 	}
 	return nil
 }
+
+// edition differs after a change to what the user has given the server, and holds no value.
+func (s *Server) edition() string { return shortHash(fmt.Sprint(s.Variables, s.LoggedIn)) }
 
 func (s *Server) lookup(name string) (string, bool, error) {
 	return s.grants.value(s.Variables[slices.IndexFunc(s.Variables, func(v Variable) bool { return v.Name == name })].Binding)

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
@@ -42,6 +43,8 @@ type entry struct {
 	// Value is bytes, and so base64, because a secret need not be UTF-8.
 	Value     []byte `json:"value,omitempty"`
 	InKeyring bool   `json:"inKeyring,omitempty"`
+	// Set is when the value was stored.
+	Set time.Time `json:"set"`
 }
 
 func (s *Store) read() (file, error) {
@@ -98,12 +101,12 @@ func (s *Store) Get(key string) (string, bool, error) {
 	return value, found, err
 }
 
-// Keys returns the keys that have a secret, without opening the keyring.
-func (s *Store) Keys() (map[string]bool, error) {
+// Keys returns the keys that have a secret, and when each was set, without opening the keyring.
+func (s *Store) Keys() (map[string]time.Time, error) {
 	f, err := s.read()
-	keys := map[string]bool{}
-	for key := range f.Secrets {
-		keys[key] = true
+	keys := map[string]time.Time{}
+	for key, stored := range f.Secrets {
+		keys[key] = stored.Set
 	}
 	return keys, err
 }
@@ -112,11 +115,11 @@ func (s *Store) Keys() (map[string]bool, error) {
 func (s *Store) Set(ctx context.Context, key, value string) error {
 	return s.update(ctx, func(secrets map[string]entry) {
 		if s.keyring.set(s.account(key), value) == nil {
-			secrets[key] = entry{InKeyring: true}
+			secrets[key] = entry{InKeyring: true, Set: time.Now()}
 			return
 		}
 		s.drop(secrets, key)
-		secrets[key] = entry{Value: []byte(value)}
+		secrets[key] = entry{Value: []byte(value), Set: time.Now()}
 	})
 }
 

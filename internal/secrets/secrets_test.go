@@ -45,7 +45,7 @@ func TestKeyringComesFirst(t *testing.T) {
 		t.Errorf("the file holds %s", data)
 	}
 	had, err := store.Delete(t.Context(), "a/")
-	if keys, _ := store.Keys(); err != nil || !had || len(keys) != 1 || !keys["ab/1"] || len(ring) != 1 {
+	if keys, _ := store.Keys(); err != nil || !had || len(keys) != 1 || keys["ab/1"].IsZero() || len(ring) != 1 {
 		t.Errorf("left %v and %v, %v", keys, ring, err)
 	}
 }

@@ -102,8 +102,8 @@ func TestGatewayFollowsTheUser(t *testing.T) {
 	u.check(err)
 	c.eventually("tools/list", "{}", "!demo_main__odd")
 	c.has(c.toolNames(), "!demo_main__echo", "demo_main__fail")
-	c.refused("demo_main__echo", "{}", "switched off")
-	c.refused("mcp__demo_main__echo", "{}", "switched off")
+	c.refused("demo_main__echo", "{}", "no such tool")
+	c.refused("mcp__demo_main__echo", "{}", "no such tool")
 	c.refused("demo_main__odd", "{}")
 
 	// An update replaces the folder, and so the process.

@@ -180,6 +180,24 @@ func TestToolsAreRememberedForOneConfiguration(t *testing.T) {
 	if _, ok := open(t, changed, options).RememberedTools(); ok {
 		t.Error("remembered across a change of arguments")
 	}
+	changed = server
+	changed.Edition = "another token"
+	if _, ok := open(t, changed, options).RememberedTools(); ok {
+		t.Error("remembered across a change of values")
+	}
+	files, _ := filepath.Glob(filepath.Join(options.CacheDir, "*.json"))
+	if len(files) != 1 || os.Chtimes(files[0], time.Time{}, time.Now().Add(-25*time.Hour)) != nil {
+		t.Fatalf("the cache holds %q", files)
+	}
+	if _, ok := open(t, server, options).RememberedTools(); ok {
+		t.Error("remembered for more than a day")
+	}
+	if _, err := open(t, server, options).Tools(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if _, ok := open(t, server, options).RememberedTools(); !ok {
+		t.Error("the same list was not remembered again")
+	}
 	if err := os.Chtimes(server.Setting.Root, time.Time{}, time.Now().Add(time.Hour)); err != nil {
 		t.Fatal(err)
 	}

@@ -35,6 +35,9 @@ type Server struct {
 	Setting mcpconfig.Setting
 	// Vetoed names the tools that the user has switched off.
 	Vetoed []string
+	// Edition is any text that changes with the user's values, which may decide
+	// what tools there are. Those remembered for another edition do not count.
+	Edition string
 	// Login keeps a remote server's OAuth tokens. Without it there is no login.
 	Login LoginStore
 }

@@ -8,12 +8,18 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
 )
 
-const memoryVersion = 1
+const (
+	memoryVersion = 1
+	// memorySpan bounds how long a server's new tools can go unseen, since nothing
+	// on this machine changes when a remote or downloaded server does.
+	memorySpan = 24 * time.Hour
+)
 
 // memory is what earlier runs of a server have shown. It is only a cache.
 type memory struct {
@@ -44,7 +50,7 @@ func (c *Client) loadMemory() *memory {
 	if c.memory != nil {
 		return c.memory
 	}
-	stamp := c.server.Config.Digest(c.server.Setting.Variables)
+	stamp := c.server.Config.Digest(c.server.Setting.Variables) + c.server.Edition
 	if info, err := os.Stat(c.server.Setting.Root); err == nil {
 		// An update brings a new folder, perhaps with new code behind the same command.
 		stamp += "@" + strconv.FormatInt(info.ModTime().UnixNano(), 10)
@@ -52,6 +58,9 @@ func (c *Client) loadMemory() *memory {
 	c.memory = &memory{}
 	if c.options.CacheDir == "" || jsondoc.ReadStored(c.memoryFile(), memoryVersion, c.memory, "") != nil || c.memory.Stamp != stamp {
 		c.memory = &memory{Format: jsondoc.Format{Version: memoryVersion}, Stamp: stamp}
+	}
+	if info, err := os.Stat(c.memoryFile()); err != nil || time.Since(info.ModTime()) > memorySpan {
+		c.memory.Tools = nil
 	}
 	c.memory.offered = c.offered(c.memory.Tools)
 	return c.memory

@@ -76,7 +76,7 @@ func (c *Client) Tools(ctx context.Context) ([]Tool, error) {
 }
 
 // RememberedTools returns the tools as they were last listed, by this process
-// or another, for this configuration of this copy of the plugin.
+// or by another within a day, for this configuration of this copy of the plugin.
 func (c *Client) RememberedTools() ([]Tool, bool) {
 	known := c.recall()
 	return slices.Clone(known.offered), known.Tools != nil
