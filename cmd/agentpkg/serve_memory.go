@@ -9,7 +9,7 @@ import (
 
 // memoryAllowance is what serve may take before the collector works harder. With
 // the program's own pages it comes to less than 100 MB.
-const memoryAllowance = 64 << 20
+const memoryAllowance = 56 << 20
 
 // holdMemory keeps a server, of which each client runs its own, from growing to
 // twice what it needs. The limit follows a heap that needs more, since a fixed one
