@@ -62,55 +62,6 @@ func (c *cli) withClient(cmd *cobra.Command, flags *clientFlags, ref string, use
 	return errors.Join(c.serverFailure(cmd, server, use(server, client)), c.ui.Flush())
 }
 
-func (c *cli) mcpToolsCommand() *cobra.Command {
-	var flags clientFlags
-	cmd := &cobra.Command{
-		Use:               "tools SERVER",
-		Short:             "Start a server, and list its tools",
-		Args:              arguments(1, 1),
-		ValidArgsFunction: c.completeServers,
-		RunE: c.action(func(cmd *cobra.Command, args []string) error {
-			return c.withClient(cmd, &flags, args[0], func(server *app.Server, client *host.Client) error {
-				c.ui.Progressf("Connecting to %s", server.Name())
-				tools, err := client.Tools(cmd.Context())
-				if err != nil {
-					return err
-				}
-				return c.printTools(server, client, tools)
-			})
-		}),
-	}
-	flags.register(cmd)
-	return cmd
-}
-
-func (c *cli) printTools(server *app.Server, client *host.Client, tools []host.Tool) error {
-	definitions, fullNames := []json.RawMessage{}, map[string]string{}
-	var rows [][]ui.Styled
-	for _, tool := range tools {
-		definition := client.Mask(tool.Definition)
-		definitions, fullNames[tool.Name] = append(definitions, definition), tool.FullName()
-		rows = append(rows, []ui.Styled{ui.Bold(tool.Name), ui.Plain(text.OneLine(wire.Fields(definition).Text("description")))})
-	}
-	if c.json {
-		return ui.JSON(c.ui, struct {
-			ID        string            `json:"id"`
-			Tools     []json.RawMessage `json:"tools"`
-			FullNames map[string]string `json:"fullNames"`
-			Vetoed    []string          `json:"vetoed"`
-		}{server.ID, definitions, fullNames, server.Vetoed})
-	}
-	if len(rows) == 0 {
-		c.ui.Err.Linef("No tools")
-	} else {
-		c.ui.Out.Table([]string{"TOOL", "DESCRIPTION"}, rows)
-	}
-	if len(server.Vetoed) > 0 {
-		c.ui.Err.Linef("%s switched off", text.Count(len(server.Vetoed), "tool"))
-	}
-	return nil
-}
-
 func (c *cli) mcpCallCommand() *cobra.Command {
 	var flags clientFlags
 	cmd := &cobra.Command{
@@ -128,17 +79,18 @@ The exit status is 1 when the tool reports an error.`,
 				return err
 			}
 			return c.withClient(cmd, &flags, args[0], func(server *app.Server, client *host.Client) error {
-				c.ui.Progressf("Calling %s", args[1])
+				tool := ownToolName(cmd, client, args[1])
+				c.ui.Progressf("Calling %s", tool)
 				progress := func(params json.RawMessage) { c.showProgress(client.Mask(params)) }
-				result, err := client.Call(cmd.Context(), host.Call{Tool: args[1], Arguments: arguments, Progress: progress})
+				result, err := client.Call(cmd.Context(), host.Call{Tool: tool, Arguments: arguments, Progress: progress})
 				if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
-					return withToolHint(cmd, server, client, args[1], err)
+					return withToolHint(cmd, server, client, tool, err)
 				}
 				if err == nil {
 					err = c.printToolResult(client.Mask(result))
 				}
 				if err == nil && string(wire.Fields(result)["isError"]) == "true" {
-					err = withToolHint(cmd, server, client, args[1], fmt.Errorf("the tool `%s` reported an error", args[1]))
+					err = withToolHint(cmd, server, client, tool, fmt.Errorf("the tool `%s` reported an error", tool))
 				}
 				return err
 			})
@@ -173,6 +125,18 @@ func readStdin(limit limits.Limit) ([]byte, error) {
 		return nil, fmt.Errorf("reading stdin: %w", err)
 	}
 	return data, nil
+}
+
+// ownToolName returns the server's name for a tool that was given by its full name.
+func ownToolName(cmd *cobra.Command, client *host.Client, given string) string {
+	if !strings.HasPrefix(given, "mcp__") {
+		return given
+	}
+	tools, _ := client.KnownTools(cmd.Context()) // The call will say what is wrong.
+	if i := slices.IndexFunc(tools, func(t host.Tool) bool { return t.FullName() == given }); i >= 0 {
+		return tools[i].Name
+	}
+	return given
 }
 
 // withToolHint says so when a call failed because there is no such tool.
