@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -32,10 +33,12 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+var unavailable = sync.OnceValue(func() error { return Check(context.Background()) })
+
 // shell returns a command that runs the script with the arguments.
 func shell(t *testing.T, script string, args ...string) Command {
 	t.Helper()
-	if err := Check(t.Context()); err != nil {
+	if err := unavailable(); err != nil {
 		testenv.Missing(t, "a sandbox: "+err.Error())
 	}
 	return Command{
