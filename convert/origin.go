@@ -92,6 +92,9 @@ func ReadOrigin(m manifest.Manifest) (Origin, bool) {
 // Inspect is ReadOrigin for any package. For one that was not converted, it finds
 // the components in their usual places and in a vendor's manifest beside its own.
 func Inspect(fsys fs.FS, m manifest.Manifest) Origin {
+	if recorded, ok := ReadOrigin(m); ok {
+		return recorded
+	}
 	p := plannerAt(newTree(fsys), Candidate{Dir: "."})
 	p.chosen.others = slices.DeleteFunc(p.present(".", manifestPlaces), func(other place) bool { return other.file == manifest.File })
 	return p.nativeOrigin(m)

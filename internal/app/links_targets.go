@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,8 +34,7 @@ func (m *targetMaker) target(a App, l state.Link) (link.Target, error) {
 	if err != nil {
 		return link.Target{}, err
 	}
-	m.last = m.last.Reload(config)
-	m.noteInputs(l)
+	m.load(config)
 	grants := a.grantsIn(m.state, l.Client)
 	t := link.Target{
 		Client: link.Find(l.Client), Place: a.placeOf(l), Copy: l.Copy, Snapshot: m.last,
@@ -64,14 +64,19 @@ func (m *targetMaker) target(a App, l state.Link) (link.Target, error) {
 	return t, nil
 }
 
-// noteInputs lists the paths of which one changes whenever the last snapshot would.
-func (m *targetMaker) noteInputs(l state.Link) {
-	for _, root := range m.last.Roots() {
+// load reads a profile's registry, unless the last profile's is the same: they
+// differ only in their switches, and in a folder of their own if there is one.
+func (m *targetMaker) load(config registry.Config) {
+	var key strings.Builder
+	for _, root := range config.Roots {
 		m.read = append(m.read, root.Dir)
+		if root.Scope != agentScope || stamp.Of(root.Dir).Exists() {
+			fmt.Fprintln(&key, root.Dir, root.Disabled)
+		}
 	}
-	// Profiles differ only in their switches, and in a folder of their own.
-	if key := "dir:" + l.PluginsDir; key != m.lastKey || stamp.Of(m.last.Roots()[0].Dir).Exists() {
-		m.lastKey, m.read = key, append(m.read, m.last.Inputs()...)
+	if key.String() != m.lastKey {
+		m.last, m.lastKey = m.last.Reload(config), key.String()
+		m.read = append(m.read, m.last.Inputs()...)
 	}
 }
 

@@ -57,7 +57,12 @@ func tomlKey(key string) string {
 	if key != "" && strings.Trim(key, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == "" {
 		return key
 	}
-	quoted, _ := json.Marshal(key) // A string always encodes.
+	return QuoteTOML(key)
+}
+
+// QuoteTOML returns text as a TOML string, on one line.
+func QuoteTOML(text string) string {
+	quoted, _ := json.Marshal(text) // A string always encodes.
 	return tomlValue(quoted)
 }
 

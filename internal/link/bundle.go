@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -20,6 +21,12 @@ import (
 
 // A bundle is a plugin as it was given to a client.
 type bundle struct{ name, dir string }
+
+// laidOut is the first bundle of a name that was put among our own folders.
+type laidOut struct {
+	dir   string
+	files map[string]ledger.File
+}
 
 // A bundleManifest has the fields that every client's manifest shares, and the few
 // that only one reads.
@@ -99,18 +106,27 @@ func (l *linker) skillPlace(c chosen) string {
 	return path.Join(manifest.SkillsDir, c.name)
 }
 
-// placeSingles links a plugin's skills one by one. If any had to be rewritten, all
-// are laid out as a plugin among our own folders, so that "../" leads where it did.
+// placeSingles links a plugin's skills one by one. If one that has to be rewritten
+// may look outside its folder, all are laid out as a plugin among our own folders,
+// so that "../" leads where it did.
 func (l *linker) placeSingles(d *draft, skills []chosen) {
-	t, view, plain := newTree(false), filepath.Join(l.Dir, d.manifest.Name), true
+	t, layOut := newTree(false), false
 	for _, c := range skills {
-		plain = l.addSkill(t, skillPath(c.Skill), c) && plain
-		l.placeSingle(c, filepath.Join(view, skillPath(c.Skill)))
+		if !l.addSkill(t, skillPath(c.Skill), c) && !l.Copy {
+			layOut = layOut || len(c.files.children) > 1 || bytes.Contains(c.prompt.data, []byte("../"))
+		}
 	}
-	if !plain && !l.Copy {
-		d.tree = t
+	dir := filepath.Join(l.Dir, d.manifest.Name)
+	if d.tree = t; layOut {
 		d.mirror()
-		l.plant(view, t)
+		l.plant(dir, t)
+	}
+	for _, c := range skills {
+		view := ""
+		if layOut {
+			view = filepath.Join(dir, skillPath(c.Skill))
+		}
+		l.placeSingle(c, view)
 	}
 }
 
@@ -181,7 +197,12 @@ func (l *linker) deliver(d *draft, servers []Server) {
 			l.Want.Files[at] = ledger.File{Link: dir}
 		}
 	}
-	l.plant(dir, d.tree)
+	// Clients often get the very same bundle, and making files is most of the work.
+	if twin := l.laidOut[d.manifest.Name]; !d.copies && reflect.DeepEqual(twin.files, d.files) {
+		l.Want.Files[dir] = ledger.File{Link: twin.dir}
+	} else if l.plant(dir, d.tree); !d.copies && twin.files == nil {
+		l.laidOut[d.manifest.Name] = laidOut{dir, d.files}
+	}
 	l.bundles = append(l.bundles, bundle{d.manifest.Name, dir})
 }
 

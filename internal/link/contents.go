@@ -160,13 +160,13 @@ func (c *contents) file(name string) []byte {
 		return nil
 	}
 	c.read = append(c.read, n.path)
-	data, _ := rootfs.ReadFile(c.fsys, ".", name, limits.SkillFile)
+	data, _ := rootfs.ReadFile(os.DirFS(filepath.Dir(n.path)), ".", filepath.Base(n.path), limits.SkillFile)
 	return data
 }
 
 func (c *contents) readPlugin(snapshot *registry.Snapshot, plugin *registry.Plugin) {
 	c.root, c.origin = c.folder("."), convert.Inspect(c.fsys, plugin.Manifest)
-	for _, name := range slices.Concat(c.origin.Paths(convert.Hooks), c.origin.Paths(convert.LSPServers), convert.UsualPaths(convert.Hooks)) {
+	for _, name := range slices.Concat(c.origin.Paths(convert.LSPServers), convert.UsualPaths(convert.Hooks), convert.UsualPaths(convert.LSPServers)) {
 		if c.root.at(name) != nil {
 			c.read = append(c.read, c.absolute(name))
 		}

@@ -70,12 +70,13 @@ type planner struct {
 	made     *ledger.Ledger
 	contents map[string]*contents
 	// placed holds the skills that the targets so far put in each folder, by id.
-	placed map[string]map[string]placement
+	placed  map[string]map[string]placement
+	laidOut map[string]laidOut
 }
 
 // Prepare plans the targets of one scope. Made says what in the clients' folders is ours.
 func Prepare(targets []Target, made *ledger.Ledger) Plan {
-	p := &planner{made: made, contents: map[string]*contents{}, placed: map[string]map[string]placement{}}
+	p := &planner{made: made, contents: map[string]*contents{}, placed: map[string]map[string]placement{}, laidOut: map[string]laidOut{}}
 	p.Want = ledger.Want{Files: map[string]ledger.File{}, Configs: map[string][]configedit.Entry{}}
 	targets = slices.Clone(targets)
 	slices.SortStableFunc(targets, func(a, b Target) int { return slices.Index(Clients, a.Client) - slices.Index(Clients, b.Client) })

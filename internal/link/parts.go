@@ -10,9 +10,8 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/agentpkg/agentpkg/convert"
+	"github.com/agentpkg/agentpkg/internal/configedit"
 	"github.com/agentpkg/agentpkg/internal/wire"
 	"github.com/agentpkg/agentpkg/manifest/skill"
 )
@@ -31,24 +30,24 @@ func dialectOf(origin convert.Origin) convert.Layout {
 
 // addParts adds what a plugin has beyond skills and servers, or says why it cannot.
 func (l *linker) addParts(d *draft) {
-	origin, code := d.from.origin, l.Code(d.plugin)
+	origin := d.from.origin
 	atHome := l.takesBundles() && dialectOf(origin) == l.dialect
 	if atHome && l.dialect == convert.Gemini {
 		d.manifest.ExcludeTools = origin.Fields["excludeTools"]
 	}
 	components := origin.Components
-	if origin.Paths(convert.Hooks) == nil && code.Approved[convert.Hooks] != nil { // They stand in a manifest.
-		components = slices.DeleteFunc(slices.Clone(components), func(c convert.Component) bool { return c.Kind == convert.Hooks })
-		components = append(components, convert.Component{Kind: convert.Hooks, Count: len(code.Approved[convert.Hooks])})
+	if !slices.ContainsFunc(components, func(c convert.Component) bool { return c.Kind == convert.Hooks }) &&
+		wire.Fields(d.plugin.Manifest.Extensions["com.openai"])["hooks"] != nil {
+		components = append(slices.Clone(components), convert.Component{Kind: convert.Hooks, Count: 1})
 	}
 	for _, c := range components {
 		switch {
 		case c.Kind == convert.Commands && origin.Layout != convert.Native: // They have become skills.
 		case !atHome || !slices.Contains(l.parts, c.Kind):
 			l.report.tally(cannotUse(c.Kind), d.plugin.Name, c.Count)
-		case (c.Kind == convert.Hooks || c.Kind == convert.LSPServers) && code.Waiting:
+		case (c.Kind == convert.Hooks || c.Kind == convert.LSPServers) && l.Code(d.plugin).Waiting:
 			l.report.tally(unapproved(c.Kind.Noun()), d.plugin.Name, c.Count)
-		case l.addComponent(d, c, code.Approved[c.Kind]):
+		case l.addComponent(d, c):
 			d.parts[c.Kind] = c.Count
 		default:
 			l.report.tally(cannotUse(c.Kind), d.plugin.Name, c.Count)
@@ -57,14 +56,14 @@ func (l *linker) addParts(d *draft) {
 }
 
 // addComponent reports whether the client can use any of a component.
-func (l *linker) addComponent(d *draft, c convert.Component, approved []json.RawMessage) bool {
+func (l *linker) addComponent(d *draft, c convert.Component) bool {
 	before := len(d.files)
 	switch c.Kind {
 	case convert.Hooks:
-		l.addHooks(d, approved)
+		l.addHooks(d, l.Code(d.plugin).Approved[c.Kind])
 	case convert.LSPServers:
 		servers := wire.Object{}
-		for _, config := range approved {
+		for _, config := range l.Code(d.plugin).Approved[c.Kind] {
 			maps.Copy(servers, wire.Fields(config))
 		}
 		if len(servers) > 0 {
@@ -172,12 +171,7 @@ func (l *linker) addCommand(d *draft, c chosen) bool {
 	if strings.Contains(body, "!{") || strings.Contains(body, "@{") {
 		return false // Gemini would run or read what is only text here.
 	}
-	data, err := toml.Marshal(struct {
-		Description string `toml:"description"`
-		Prompt      string `toml:"prompt,multiline"`
-	}{c.Description, strings.ReplaceAll(body, "$ARGUMENTS", "{{args}}")})
-	if err == nil {
-		d.write(path.Join("commands", c.name+".toml"), data)
-	}
-	return err == nil
+	d.write(path.Join("commands", c.name+".toml"), []byte("description = "+configedit.QuoteTOML(c.Description)+
+		"\nprompt = "+configedit.QuoteTOML(strings.ReplaceAll(body, "$ARGUMENTS", "{{args}}"))+"\n"))
+	return true
 }

@@ -140,8 +140,8 @@ func (l *linker) ties() []*registry.Skill {
 	return l.tied
 }
 
-// policyFile is how Codex is told that only the user may start a skill.
-const policyFile = "agents/openai.yaml"
+// This file, in a skill's agents folder, tells Codex that only the user may start it.
+const policyFile, policy = "openai.yaml", "policy:\n  allow_implicit_invocation: false\n"
 
 // addSkill puts a skill's folder at a path in a tree, and reports whether that is
 // just a link to the folder itself.
@@ -164,8 +164,12 @@ func (l *linker) addSkill(t tree, at string, c chosen) (plain bool) {
 	}
 	t.put(at, c.files)
 	t.write(path.Join(at, skill.File), data)
-	if hide {
-		t.write(path.Join(at, policyFile), []byte("policy:\n  allow_implicit_invocation: false\n"))
+	if hide && t.copies {
+		t.write(path.Join(at, "agents", policyFile), []byte(policy))
+	} else if hide {
+		shared := filepath.Join(l.Dir, ".user-only")
+		l.Want.Files[filepath.Join(shared, policyFile)] = ledger.File{Data: []byte(policy)}
+		t.files[path.Join(at, "agents")] = ledger.File{Link: shared}
 	}
 	return false
 }

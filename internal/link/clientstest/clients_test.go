@@ -141,6 +141,11 @@ func TestEachClient(t *testing.T) {
 				t.Error("a hook that is not approved reached the client")
 			}
 			u.checkVariables(client, seen)
+			if client == "codex" {
+				if prompt := u.Run("codex", "debug", "prompt-input"); !slices.Contains(seen.Skills, "greet") || strings.Contains(prompt, "greet") || !strings.Contains(prompt, "claude-probe") {
+					t.Errorf("a command should be among %q, and not offered to the model:\n%s", seen.Skills, prompt)
+				}
+			}
 
 			u.agentpkg("approve", "native", "of-claude", "of-codex", "of-copilot")
 			set := u.Command(filepath.Join(programs, "agentpkg"), "mcp", "set", "of-claude/claude-srv", "API_TOKEN")
