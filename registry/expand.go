@@ -31,6 +31,11 @@ func (s *Snapshot) fill(skill *Skill, text string, arguments *string) string {
 		out.WriteString(text[:i])
 		text = text[i:]
 		value, length := text[:1], 1
+		if text[0] == '{' && !strings.HasPrefix(text, "{baseDir}") {
+			out.WriteByte('{') // Code is full of braces, which are spared the pattern.
+			text = text[1:]
+			continue
+		}
 		if match := placeholder().FindStringSubmatch(text[:min(len(text), 256)]); match != nil {
 			name := cmp.Or(match[1:]...)
 			if argument, ok := argumentFor(name, arguments); ok {

@@ -37,6 +37,7 @@ type bundleManifest struct {
 	Servers      map[string]serverEntry `json:"mcpServers,omitempty"`
 	Context      []string               `json:"contextFileName,omitempty"`
 	ExcludeTools json.RawMessage        `json:"excludeTools,omitempty"`
+	UserConfig   json.RawMessage        `json:"userConfig,omitempty"`
 }
 
 // A draft is a bundle that is being put together.

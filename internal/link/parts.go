@@ -1,6 +1,7 @@
 package link
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"path"
@@ -151,6 +152,9 @@ func (l *linker) withPaths(d *draft, config []byte) []byte {
 		return []byte(dir)
 	})
 	l.noteDataDir(d.plugin, config)
+	if bytes.Contains(config, []byte("${user_config.")) { // The client asks for these, and keeps them out of files.
+		d.manifest.UserConfig = d.from.origin.Fields["userConfig"]
+	}
 	return config
 }
 

@@ -3,7 +3,6 @@
 package clientstest
 
 import (
-	"encoding/json"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -70,6 +69,8 @@ func newUser(t *testing.T, clients ...string) *user {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	u.Env = append(u.Env, "PATH="+programs+string(filepath.ListSeparator)+os.Getenv("PATH"), "AGENTPKG_KEYRING=off")
+	// Claude Code asks about a project's servers itself.
+	testenv.WriteFiles(t, u.Project, map[string]string{".claude/settings.local.json": `{"enableAllProjectMcpServers": true}`})
 	archive, err := txtar.ParseFile("testdata/plugins.txtar")
 	if err != nil {
 		t.Fatal(err)
@@ -179,7 +180,7 @@ func (u *user) checkVariables(client string, seen testclient.Sight) {
 	if want := filepath.Join(u.Home, ".agentpkg", "plugins", "of-claude", "scripts", "serve.sh"); !strings.Contains(string(body), want) {
 		u.t.Errorf("%s reads %q (%v), which does not name %s", client, body, err, want)
 	}
-	if _, err := os.Stat(file + "/../../scripts/hook.sh"); err != nil {
+	if _, err := os.Stat(file + "/../../scripts/serve.sh"); err != nil {
 		u.t.Errorf("a relative path from the skill no longer leads into its plugin: %v", err)
 	}
 }
@@ -230,20 +231,24 @@ func (u *user) checkAtHome(client string, seen testclient.Sight) {
 }
 
 // Clients read each other's folders, and most have one namespace for all plugins.
-func TestAllClientsInOneHome(t *testing.T) {
-	u := newUser(t, testclient.Clients()...)
-	u.install([]string{"--approve"}, "native", "twin-a", "twin-b", "of-gemini")
-	testenv.WriteFiles(t, u.Home, map[string]string{".agents/skills/group/loose-probe/SKILL.md": "---\nname: loose-probe\ndescription: Loose.\n---\n"})
-	var linked struct{ Clients []struct{ Name string } }
-	if err := json.Unmarshal([]byte(u.agentpkg("link", "--json")), &linked); err != nil || len(linked.Clients) < len(testclient.Clients()) {
-		t.Fatalf("linked %v: %v", linked, err)
-	}
-	for _, client := range testclient.Clients() {
-		skills, servers := "loose native twin-a-same twin-b-same", "native twin-a_same twin-b_same"
-		if client == "claude" {
-			skills, servers = "loose native same same", "native same same"
-		}
-		u.expect(client, "with every client linked", skills, servers)
+func TestAllClientsTogether(t *testing.T) {
+	for scope, flags := range map[string][]string{"user": nil, "project": {"--project"}} {
+		t.Run(scope, func(t *testing.T) {
+			u := newUser(t, testclient.Clients()...)
+			u.agentpkg("trust")
+			u.install(append([]string{"--approve"}, flags...), "native", "twin-a", "twin-b")
+			testenv.WriteFiles(t, map[string]string{"user": u.Home, "project": u.Project}[scope], map[string]string{
+				".agents/skills/group/loose-probe/SKILL.md": "---\nname: loose-probe\ndescription: Loose.\n---\n",
+			})
+			u.agentpkg(append([]string{"link"}, flags...)...)
+			for _, client := range testclient.Clients() {
+				skills, servers := "loose native twin-a-same twin-b-same", "native twin-a_same twin-b_same"
+				if client == "claude" {
+					skills, servers = "loose native same same", "native same same"
+				}
+				u.expect(client, "with every client linked", skills, servers)
+			}
+		})
 	}
 }
 
@@ -276,8 +281,6 @@ func TestProject(t *testing.T) {
 			u := newUser(t, client)
 			u.agentpkg("trust")
 			u.install([]string{"--project", "--approve"}, "native", "of-codex")
-			// Claude Code asks about a project's servers itself.
-			testenv.WriteFiles(t, u.Project, map[string]string{".claude/settings.local.json": `{"enableAllProjectMcpServers": true}`})
 			u.agentpkg("link", client, "--project")
 			u.expect(client, "in a project", "codex native", "codex native")
 		})
