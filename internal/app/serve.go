@@ -47,6 +47,10 @@ func (a *App) ServeOptions(agent string, powers Powers) serve.Options {
 	}
 	if powers.ManageSkills {
 		options.Author = func(ctx context.Context) (registry.Author, error) { return a.Author(ctx, agent) }
+		options.Authored = func(ctx context.Context) error {
+			_, err := a.SyncLinks(context.WithoutCancel(ctx)) // What is left alone is for `link` and `doctor` to say.
+			return err
+		}
 	}
 	return options
 }

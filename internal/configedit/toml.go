@@ -43,11 +43,11 @@ func (d *tomlDocument) add(entries []Entry) error {
 		for _, key := range entry.Path {
 			keys = append(keys, tomlKey(key))
 		}
-		table := "[" + strings.Join(keys, ".") + "]"
+		lines := []string{"[" + strings.Join(keys, ".") + "]"}
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			table += d.eol + tomlKey(name) + " = " + tomlValue(fields[name])
+			lines = append(lines, tomlKey(name)+" = "+tomlValue(fields[name]))
 		}
-		parts = append(parts, table)
+		parts = append(parts, strings.Join(lines, d.eol))
 	}
 	d.text = strings.Join(parts, d.eol+d.eol) + end
 	return nil

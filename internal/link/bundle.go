@@ -157,8 +157,11 @@ func (d *draft) mirror() {
 			d.put(name, n)
 		}
 	}
-	for _, name := range []string{manifest.SkillsDir, "agents", "commands"} {
+	d.collapse(manifest.SkillsDir, d.from.root.children[manifest.SkillsDir])
+	// Claude Code follows a link to such a folder, and passes over links within it.
+	for _, name := range []string{"agents", "commands", "output-styles"} {
 		d.collapse(name, d.from.root.children[name])
+		d.copyBelow(name)
 	}
 }
 

@@ -1,7 +1,6 @@
 package link
 
 import (
-	"bytes"
 	"io/fs"
 	"os"
 	"path"
@@ -10,11 +9,9 @@ import (
 	"strings"
 
 	"github.com/agentpkg/agentpkg/convert"
-	"github.com/agentpkg/agentpkg/internal/builtins"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
-	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/manifest/skill"
 	"github.com/agentpkg/agentpkg/registry"
@@ -54,16 +51,6 @@ func (n *node) at(name string) *node {
 		}
 	}
 	return n
-}
-
-// A prompt is a Markdown file that a client gives to its model.
-type prompt struct {
-	data []byte
-	// doc is nil when there is no frontmatter.
-	doc *skill.Document
-	// changed says that data is not what the file holds, and disarmed that
-	// frontmatter which would run something has been taken out.
-	changed, disarmed bool
 }
 
 // readAll reads whichever of the plugins and loose skills no target has yet.
@@ -203,41 +190,4 @@ func skillPath(s *registry.Skill) string {
 		return "."
 	}
 	return path.Join(manifest.SkillsDir, filepath.Base(s.Dir))
-}
-
-// newPrompt makes a file plain UTF-8 with valid frontmatter and no variables. It
-// returns nil for one that may hold something to run and cannot be cleared of it.
-func newPrompt(snapshot *registry.Snapshot, s *registry.Skill, raw []byte) *prompt {
-	p := &prompt{data: text.Decode(raw)}
-	doc, _, err := skill.ParseLenient(p.data)
-	// No approval covers these, and the user's own skills need none.
-	runs := []string{"hooks", "mcpServers", "mcp-servers", "mcp_servers"}
-	if s.Plugin == nil || s.Plugin.Name == builtins.MySkills {
-		runs = nil
-	}
-	for _, field := range runs {
-		if err != nil && bytes.HasPrefix(bytes.TrimSpace(p.data), []byte("---")) && bytes.Contains(p.data, []byte(field)) {
-			return nil
-		}
-		if err == nil && doc.Has(field) {
-			if doc, err = doc.Without(field); err != nil || doc.Has(field) {
-				return nil
-			}
-			p.disarmed = true
-		}
-	}
-	if err == nil {
-		p.data = doc.Bytes()
-	}
-	if expanded := snapshot.Expand(s, string(p.data)); expanded != string(p.data) {
-		whole, wholeErr := skill.Parse([]byte(expanded))
-		if p.data = []byte(expanded); err == nil && wholeErr != nil {
-			// The values are not YAML where they stand, so the frontmatter keeps its variables.
-			whole = doc.WithBody(snapshot.Expand(s, doc.Body()))
-			p.data = whole.Bytes()
-		}
-		doc = whole
-	}
-	p.doc, p.changed = doc, !bytes.Equal(p.data, raw)
-	return p
 }

@@ -72,13 +72,13 @@ func (l *linker) addComponent(d *draft, c convert.Component) bool {
 		}
 	case convert.Apps:
 		if len(c.Paths) > 0 {
-			d.put(".app.json", d.from.root.at(c.Paths[0]))
+			d.putFile(".app.json", c.Paths[0])
 		}
 	case convert.Context:
 		for i, name := range c.Paths {
 			if i == 0 || !strings.Contains(name, "/") {
 				d.manifest.Context = append(d.manifest.Context, path.Base(name))
-				d.put(path.Base(name), d.from.root.at(name))
+				d.putFile(path.Base(name), name)
 			}
 		}
 	case convert.OutputStyles:
@@ -87,6 +87,13 @@ func (l *linker) addComponent(d *draft, c convert.Component) bool {
 		l.addFiles(d, string(c.Kind), c)
 	}
 	return len(d.files) > before
+}
+
+// putFile adds one of the package's files. Its path comes from a manifest, and may be anything.
+func (d *draft) putFile(at, name string) {
+	if n := d.from.root.at(name); n != nil && n.children == nil {
+		d.put(at, n)
+	}
 }
 
 // addFiles puts a component's files in the folder where clients look for its kind.
@@ -100,9 +107,11 @@ func (l *linker) addFiles(d *draft, folder string, c convert.Component) {
 			at = path.Join(folder, Tag(name)+"-"+path.Base(name))
 		}
 		if c.Kind != convert.Agents && c.Kind != convert.Commands {
-			d.put(at, d.from.root.at(name))
+			d.putFile(at, name)
 		} else if p := d.from.prompts[name]; p != nil {
-			d.putPrompt(at, p, d.from.root.at(name))
+			if d.putFile(at, name); p.changed {
+				d.write(at, p.data)
+			}
 			l.noteText(d.plugin, p)
 		} else {
 			l.report.tally(cannotUse(c.Kind), d.plugin.Name, 1)
@@ -167,7 +176,7 @@ func (l *linker) addCommand(d *draft, c chosen) bool {
 	for _, name := range d.from.origin.Paths(convert.Commands) {
 		within := strings.TrimPrefix(name, "commands/")
 		if stem, ok := strings.CutSuffix(within, ".toml"); ok && skill.Slug(stem) == c.Name {
-			d.put(path.Join("commands", within), d.from.root.at(name))
+			d.putFile(path.Join("commands", within), name)
 			return true
 		}
 	}

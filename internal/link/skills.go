@@ -34,6 +34,8 @@ type placement struct {
 	nested bool
 }
 
+func (l *linker) finds(at placement) bool { return !at.nested || !l.shallow }
+
 // A chosen is a skill to link, under a name that no other has.
 type chosen struct {
 	*registry.Skill
@@ -64,7 +66,7 @@ func (l *linker) listFolders() {
 // reads reports whether the client finds a skill without anything from its own link.
 func (l *linker) reads(s *registry.Skill) bool {
 	return slices.ContainsFunc(l.folders, func(f skillFolder) bool {
-		if at, ok := l.placed[f.dir][s.ID]; ok && !(at.nested && l.shallow) {
+		if at, ok := l.placed[f.dir][s.ID]; ok && l.finds(at) {
 			return true
 		}
 		if f.own[s.Name] && resolve(filepath.Join(f.dir, s.Name)) == resolve(s.Dir) {
@@ -204,7 +206,7 @@ func (l *linker) gave(c chosen, folder string, nested bool) {
 	}
 	l.placed[folder][c.ID] = placement{l.Client, nested}
 	l.report.Skills = append(l.report.Skills, c.ID)
-	if c.name != c.Name && !(nested && l.prefixes) {
+	if c.name != c.Name && (!nested || !l.prefixes) {
 		l.report.tally(renamed, c.name, 1)
 	}
 	l.noteText(c.Plugin, c.prompt)
@@ -225,7 +227,7 @@ func (l *linker) reportVisible() {
 	for _, s := range l.Snapshot.Skills() {
 		var through []string
 		for _, f := range l.folders {
-			if at, ok := l.placed[f.dir][s.ID]; ok && !(at.nested && l.shallow) {
+			if at, ok := l.placed[f.dir][s.ID]; ok && l.finds(at) {
 				through = append(through, at.by.Title)
 			}
 		}
@@ -233,7 +235,7 @@ func (l *linker) reportVisible() {
 		switch {
 		case len(through) > 1 || len(through) == 1 && !wanted:
 			l.report.tally(sharedWith(through), s.ID, 1)
-		case !wanted && !s.Offered() && l.inScope(s.Root) && l.reads(s):
+		case !s.Offered() && l.inScope(s.Root) && l.reads(s):
 			l.report.tally(readInPlace, s.ID, 1)
 		case l.AlsoUser && s.State == registry.Shadowed && !l.inScope(s.Root) && s.Winner != nil && l.inScope(s.Winner.Root):
 			l.report.tally(fromUserScope, s.ID, 1)

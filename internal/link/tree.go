@@ -35,15 +35,6 @@ func (t tree) put(name string, n *node) {
 	}
 }
 
-// putPrompt adds a prompt: its own file, unless its text has changed.
-func (t tree) putPrompt(name string, p *prompt, n *node) {
-	if p.changed {
-		t.write(name, p.data)
-	} else {
-		t.put(name, n)
-	}
-}
-
 // collapse replaces a folder that only links every entry of a package's folder with
 // one link to that.
 func (t tree) collapse(name string, n *node) {
@@ -67,9 +58,20 @@ func (t tree) collapse(name string, n *node) {
 	t.files[name] = ledger.File{Link: n.path}
 }
 
+// copyBelow turns the links to files in a folder into copies.
+func (t tree) copyBelow(name string) {
+	for below, file := range t.files {
+		if file.Link != "" && strings.HasPrefix(below, name+"/") {
+			t.files[below] = ledger.File{Copy: file.Link}
+		}
+	}
+}
+
 // plant wants the tree at a place.
 func (l *linker) plant(dir string, t tree) {
 	for name, file := range t.files {
-		l.Want.Files[filepath.Join(dir, name)] = file
+		if l.Want.Files[filepath.Join(dir, name)] = file; file.Copy != "" {
+			l.Read = append(l.Read, file.Copy)
+		}
 	}
 }

@@ -73,6 +73,11 @@ func (s *Server) manageSkills(ctx context.Context, _ *view, in manageArguments) 
 		return content{}, err
 	}
 	s.refresh()
+	if s.options.Authored != nil {
+		if err := s.options.Authored(ctx); err != nil {
+			s.warn(err)
+		}
+	}
 
 	report := fmt.Sprintf("%s `%s` in %s\n", done, in.Name, change.Dir)
 	if len(change.DroppedTools) > 0 {

@@ -34,6 +34,8 @@ type Options struct {
 	Settings []string
 	// Author is called for each change to a skill. Without it there is no manage_skills.
 	Author func(context.Context) (registry.Author, error)
+	// Authored, if set, is called after each such change.
+	Authored func(context.Context) error
 	// Execute offers execute whenever the user has switched it on.
 	Execute bool
 	// Private names what no script may read.

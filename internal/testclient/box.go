@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,7 +66,7 @@ func (b *Box) For(t testing.TB) *Box {
 // Leading arguments of the form NAME=value add to its environment.
 func (b *Box) Command(line ...string) *exec.Cmd {
 	b.t.Helper()
-	env := b.Env[:len(b.Env):len(b.Env)]
+	env := slices.Clip(b.Env)
 	for strings.Contains(line[0], "=") {
 		env, line = append(env, line[0]), line[1:]
 	}

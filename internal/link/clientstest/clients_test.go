@@ -4,6 +4,7 @@ package clientstest
 
 import (
 	"io/fs"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,9 +82,9 @@ func newUser(t *testing.T, clients ...string) *user {
 	return u
 }
 
-func (u *user) agentpkg(args ...string) string {
+func (u *user) agentpkg(args ...string) {
 	u.t.Helper()
-	return u.Run(append([]string{filepath.Join(programs, "agentpkg")}, args...)...)
+	u.Run(append([]string{filepath.Join(programs, "agentpkg")}, args...)...)
 }
 
 // install takes the four layouts, or the named plugins, and flags.
@@ -236,15 +237,21 @@ func TestAllClientsTogether(t *testing.T) {
 		t.Run(scope, func(t *testing.T) {
 			u := newUser(t, testclient.Clients()...)
 			u.agentpkg("trust")
-			u.install(append([]string{"--approve"}, flags...), "native", "twin-a", "twin-b")
+			remote := httptest.NewServer(testmcp.Handler())
+			defer remote.Close()
+			defer remote.CloseClientConnections()
+			testenv.WriteFiles(t, u.sources, map[string]string{
+				"remote/.claude-plugin/plugin.json": `{"name": "remote", "mcpServers": {"remote-srv": {"type": "http", "url": "` + remote.URL + `/mcp"}}}`,
+			})
+			u.install(append([]string{"--approve"}, flags...), "native", "remote", "twin-a", "twin-b")
 			testenv.WriteFiles(t, map[string]string{"user": u.Home, "project": u.Project}[scope], map[string]string{
 				".agents/skills/group/loose-probe/SKILL.md": "---\nname: loose-probe\ndescription: Loose.\n---\n",
 			})
 			u.agentpkg(append([]string{"link"}, flags...)...)
 			for _, client := range testclient.Clients() {
-				skills, servers := "loose native twin-a-same twin-b-same", "native twin-a_same twin-b_same"
+				skills, servers := "loose native twin-a-same twin-b-same", "native remote twin-a_same twin-b_same"
 				if client == "claude" {
-					skills, servers = "loose native same same", "native same same"
+					skills, servers = "loose native same same", "native remote same same"
 				}
 				u.expect(client, "with every client linked", skills, servers)
 			}
