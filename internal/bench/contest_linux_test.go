@@ -94,6 +94,9 @@ func (c *contest) warmUp(w world) {
 		p.isPeer = true
 	}
 	for _, each := range c.all() {
+		if each.home != nil && !w.tiny {
+			each.run(w, "") // It fills the caches.
+		}
 		each.samples = []sample{each.run(w, filepath.Join(w.dir, "peak"))}
 	}
 }

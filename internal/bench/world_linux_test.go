@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/testclient"
 	"github.com/agentpkg/agentpkg/internal/testenv"
 	"github.com/agentpkg/agentpkg/internal/testgit"
@@ -37,6 +38,11 @@ const latency = 50 * time.Millisecond
 func newWorld(t testing.TB, tiny bool) world {
 	testclient.New(t) // It skips, unless the network is loopback-only.
 	w := world{TB: t, whole: t, dir: t.TempDir(), tiny: tiny, hostTime: &atomic.Int64{}, made: map[string]any{}}
+	t.Cleanup(func() {
+		// Deleting mostly waits for the disk, so do the bulk of it side by side.
+		deep, _ := filepath.Glob(filepath.Join(filepath.Dir(w.dir), "*", "*", "*", "*", "*"))
+		parallel.Limited(32, len(deep), func(i int) { _ = os.RemoveAll(deep[i]) })
+	})
 	w.agentpkg = filepath.Join(w.dir, "agentpkg")
 	build := exec.Command(testenv.Program(t, "go"), "build", "-ldflags=-s -w", "-o", w.agentpkg)
 	if build.Dir = filepath.Join(testenv.Root(), "cmd", "agentpkg"); !tiny {

@@ -2,18 +2,21 @@ package objects
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
 	"math"
+	"slices"
 )
 
 var errBadDelta = errors.New("a delta is malformed")
 
 // A patcher applies deltas in git's format. Unlike go-git's, it holds neither the
-// base nor the result in memory, whatever sizes the delta declares.
+// result nor a large base in memory, whatever sizes the delta declares.
 type patcher struct {
-	base         *io.SectionReader
+	base         io.ReaderAt
+	smallBase    []byte
 	instructions *bufio.Reader
 	size         int64 // of the result
 	buffer       []byte
@@ -32,7 +35,12 @@ func (p *patcher) start(base *io.SectionReader, instructions io.Reader) (int64, 
 		return 0, errBadDelta
 	}
 	p.base, p.size = base, int64(size)
-	return p.size, nil
+	if base.Size() <= inMemory { // One read, instead of one for each piece.
+		p.smallBase = slices.Grow(p.smallBase[:0], int(base.Size()))[:base.Size()]
+		p.base = bytes.NewReader(p.smallBase)
+		_, err = io.ReadFull(io.NewSectionReader(base, 0, base.Size()), p.smallBase)
+	}
+	return p.size, err
 }
 
 // WriteTo writes the result.

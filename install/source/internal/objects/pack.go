@@ -26,7 +26,7 @@ func (c *Cached) Add(pack io.Reader, like string) error {
 	}
 	w := &segmentWriter{
 		file: file, buffer: bufio.NewWriterSize(file, 128<<10), sum: newHasher(like),
-		byOffset: map[int64]place{}, byID: map[string]place{},
+		byOffset: map[int64]place{}, byID: map[string]place{}, patcher: newPatcher(),
 	}
 	if err = w.readPack(pack); err == nil {
 		err = w.finish()
@@ -53,6 +53,9 @@ type segmentWriter struct {
 	// The finished objects, by the two ways in which a delta names its base.
 	byOffset map[int64]place
 	byID     map[string]place
+
+	patcher *patcher
+	waiting []delta // for their bases
 }
 
 // A delta is one that is stored and waits to be applied.
@@ -70,7 +73,6 @@ func (w *segmentWriter) readPack(pack io.Reader) error {
 	if err := limits.SourceEntries.Check(int64(count)); err != nil {
 		return fmt.Errorf("the repository is %w", err)
 	}
-	var deltas []delta
 	for range count {
 		header, err := scanner.NextObjectHeader()
 		if err != nil {
@@ -84,11 +86,13 @@ func (w *segmentWriter) readPack(pack io.Reader) error {
 			return err
 		}
 		if header.Type.IsDelta() {
-			deltas = append(deltas, delta{header, at})
+			if err := w.apply(delta{header, at}); err != nil {
+				return err
+			}
 		}
 	}
 	// The pack's own checksum would add nothing: each object is known by its hash.
-	return w.applyAll(deltas)
+	return w.applyWaiting()
 }
 
 func damagedPack(err error) error {
@@ -119,41 +123,44 @@ func (w *segmentWriter) write(kind plumbing.ObjectType, size, packOffset int64, 
 	return at, nil
 }
 
-// applyAll takes one pass for any pack that git wrote, where a base comes first.
-func (w *segmentWriter) applyAll(deltas []delta) error {
+// applyWaiting has nothing to do for any pack that git wrote, where a base comes first.
+func (w *segmentWriter) applyWaiting() error {
 	const maxPasses = 64
-	patcher := newPatcher()
 	for range maxPasses {
-		var waiting []delta
+		deltas := w.waiting
+		w.waiting = nil
 		for _, d := range deltas {
-			base, ok := w.byOffset[d.OffsetReference]
-			if d.Type == plumbing.REFDeltaObject {
-				base, ok = w.byID[d.Reference.String()]
-			}
-			if !ok {
-				waiting = append(waiting, d)
-			} else if err := w.apply(patcher, d, base); err != nil {
+			if err := w.apply(d); err != nil {
 				return err
 			}
 		}
-		if deltas = waiting; len(deltas) == 0 {
+		if len(w.waiting) == 0 {
 			return nil
 		}
 	}
 	return damagedPack(errors.New("a delta has no base"))
 }
 
-func (w *segmentWriter) apply(patcher *patcher, d delta, base place) error {
+// apply writes a delta's result, or has it wait if its base has not come.
+func (w *segmentWriter) apply(d delta) error {
+	base, ok := w.byOffset[d.OffsetReference]
+	if d.Type == plumbing.REFDeltaObject {
+		base, ok = w.byID[d.Reference.String()]
+	}
+	if !ok {
+		w.waiting = append(w.waiting, d)
+		return nil
+	}
 	if flushed := w.end - int64(w.buffer.Buffered()); max(base.offset+base.size, d.instructions.offset+d.instructions.size) > flushed {
 		if err := w.buffer.Flush(); err != nil {
 			return err
 		}
 	}
-	size, err := patcher.start(io.NewSectionReader(w.file, base.offset, base.size), io.NewSectionReader(w.file, d.instructions.offset, d.instructions.size))
+	size, err := w.patcher.start(io.NewSectionReader(w.file, base.offset, base.size), io.NewSectionReader(w.file, d.instructions.offset, d.instructions.size))
 	if err != nil {
 		return damagedPack(err)
 	}
-	_, err = w.write(base.kind, size, d.Offset, patcher.WriteTo)
+	_, err = w.write(base.kind, size, d.Offset, w.patcher.WriteTo)
 	return err
 }
 
