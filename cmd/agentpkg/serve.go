@@ -75,7 +75,6 @@ func (c *cli) startServer(options serveOptions) (*serve.Server, error) {
 	if err := app.CheckAgent(options.agent); err != nil {
 		return nil, usageError{err}
 	}
-	holdMemory()
 	settings := c.app.ServeOptions(options.agent, options.powers)
 	settings.Host.Name, settings.Host.Version = "agentpkg", version()
 	settings.Private = append(settings.Private, options.tokenFile)
