@@ -11,12 +11,21 @@ import (
 	"testing"
 
 	"github.com/agentpkg/agentpkg/internal/testclient"
+	"github.com/agentpkg/agentpkg/internal/testmcp"
 )
 
 // peakVariable names a file, and turns this program into [runForPeak].
 const peakVariable = "AGENTPKG_BENCH_PEAK"
 
+// serverArgument turns this program into an MCP server.
+const serverArgument = "be-a-server"
+
 func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == serverArgument {
+		os.Args = os.Args[:1]
+		testmcp.Main()
+		return
+	}
 	if file := os.Getenv(peakVariable); file != "" {
 		os.Exit(runForPeak(file, os.Args[1:]))
 	}

@@ -115,7 +115,7 @@ func readSkills(w world, count int, factor float64, args ...string) *contest {
 	if args[0] == "find" {
 		shown = 1
 	}
-	ours := &contender{timed: []line{w.ours(slices.Concat([]string{"skills"}, args)...)}, did: says("skill-", shown)}
+	ours := &contender{name: "agentpkg", timed: []line{w.ours(slices.Concat([]string{"skills"}, args)...)}, did: says("skill-", shown)}
 	stat := &contender{name: "`find`", timed: []line{{"find", "../home/.agents", "-name", "SKILL.md", "-size", "+0"}}, did: all}
 	return &contest{
 		ours: ours.as(w, give), yardsticks: []*contender{stat.as(w, give), processStart(w)},

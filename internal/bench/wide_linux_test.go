@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"os"
 	"strings"
 )
 
@@ -25,7 +26,7 @@ func otherRepositories() (all []scenario) {
 
 // A command is run by a user who has a market's plugins, and has saved the market.
 // In its lines PLUGIN is the pick, MARKET and FOLDER the folders that it came from,
-// and INSTALLED the one that it is in.
+// INSTALLED the one that it is in, and SERVER an MCP server.
 type command struct {
 	before, timed, says string
 	// scales marks the commands whose work grows with the store.
@@ -34,6 +35,7 @@ type command struct {
 
 func commands() []command {
 	const remove, install = "remove PLUGIN", "install MARKET --pick PLUGIN"
+	const addServer = "mcp add demo --approve --yes -- SERVER " + serverArgument
 	return []command{
 		{"", "list --json", "PLUGIN", true},
 		{"", "show PLUGIN", "PLUGIN", true},
@@ -53,6 +55,13 @@ func commands() []command {
 		{"", "validate INSTALLED", "PLUGIN", false},
 		{"", "convert FOLDER -o out.zip --force", "PLUGIN", false},
 		{"", "new skill mine --force", "mine", false},
+		{"", "new plugin fresh --force", "fresh", false},
+		{"", "skills import FOLDER/skills --force", "my-skills", false},
+		{"", addServer, "demo", false},
+		{addServer, "approve demo", "demo", false},
+		{addServer, "mcp tools demo/demo", "echo", false},
+		{addServer, `mcp call demo/demo echo {"text":"hello"}`, "hello", true},
+		{"link claude", "unlink claude", "Unlinked", false},
 		{"disable PLUGIN", "enable PLUGIN", "PLUGIN", true},
 		{"trust --revoke", "trust", "project", false},
 		{install, remove, "PLUGIN", false},
@@ -61,7 +70,8 @@ func commands() []command {
 }
 
 func (c command) contender(w world, m market) *contender {
-	fill := strings.NewReplacer("PLUGIN", m.pick, "MARKET", m.dir, "FOLDER", m.folder(m.pick), "INSTALLED", "../home/.agentpkg/plugins/"+m.pick).Replace
+	fill := strings.NewReplacer("PLUGIN", m.pick, "MARKET", m.dir, "FOLDER", m.folder(m.pick), "INSTALLED", "../home/.agentpkg/plugins/"+m.pick,
+		"SERVER", must(os.Executable())).Replace
 	parse := func(text string) line {
 		args := strings.Fields(text)
 		for i := range args {
@@ -69,7 +79,7 @@ func (c command) contender(w world, m market) *contender {
 		}
 		return w.ours(args...)
 	}
-	each := &contender{timed: []line{parse(c.timed)}, did: says(fill(c.says), 1)}
+	each := &contender{name: "agentpkg", timed: []line{parse(c.timed)}, did: says(fill(c.says), 1)}
 	for text := range strings.FieldsFuncSeq(c.before, func(r rune) bool { return r == ';' }) {
 		each.before = append(each.before, parse(text))
 	}
