@@ -2,7 +2,9 @@ package convert
 
 import (
 	"errors"
+	"io"
 	"io/fs"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -192,5 +194,42 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if got := summary(only(t, saved)); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s:\n got %v\nwant %v", name, got, want)
 		}
+	}
+}
+
+func TestRepairsThatAreNotHeldAreMadeAgain(t *testing.T) {
+	t.Parallel()
+	body := strings.Repeat("Some words.\n", 80_000) + "See [notes](../notes.md).\n"
+	fsys := fstest.MapFS{".claude-plugin/plugin.json": {Data: []byte(`{"name": "p", "skills": "./more"}`)}, "notes.md": {}, "more/notes.md": {}}
+	for _, name := range strings.Split("abcdefghij", "") {
+		fsys["commands/c"+name+".md"] = &fstest.MapFile{Data: []byte(body)}
+		fsys["more/s"+name+"/SKILL.md"] = &fstest.MapFile{Data: []byte(body)}
+	}
+	pkg, err := Plan(fsys, Candidate{Name: "p", Dir: "."}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	remade := 0
+	for _, f := range pkg.Files {
+		if !strings.HasSuffix(f.Path, skill.File) {
+			continue
+		}
+		if f.remake != nil {
+			remade++
+		}
+		content, err := f.Open(fsys)
+		if err != nil {
+			t.Fatal(err)
+		}
+		name, want := path.Base(path.Dir(f.Path)), "(../../notes.md).\n"
+		if name[0] == 's' {
+			want = "(../../more/notes.md).\n"
+		}
+		if data, _ := io.ReadAll(content); !strings.HasPrefix(string(data), "---\nname: "+name+"\n") || !strings.HasSuffix(string(data), want) {
+			t.Errorf("%s is %.40q ... %q", f.Path, data, data[max(len(data)-40, 0):])
+		}
+	}
+	if remade == 0 {
+		t.Error("everything was held")
 	}
 }

@@ -66,7 +66,7 @@ func (s Server) diagnose(root fs.FS, file string, lineOf func(place ...string) i
 func (c *checker) report(severity schemas.Severity, code schemas.Code, message, hint string, field ...string) {
 	c.found = append(c.found, schemas.Diagnostic{
 		Severity: severity, Code: code, Path: c.file, Line: c.lineOf(append([]string{"mcpServers", c.Key}, field...)...),
-		Message: fmt.Sprintf("server `%s`: %s", schemas.Excerpt(c.Key), schemas.Excerpt(message)), Hint: hint,
+		Message: fmt.Sprintf("server `%s`: %s", c.Key, message), Hint: hint,
 	})
 }
 

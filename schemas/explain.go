@@ -93,11 +93,7 @@ func subject(place []string) string {
 	if len(place) == 0 {
 		return "the document"
 	}
-	names := make([]string, len(place))
-	for i, name := range place {
-		names[i] = Excerpt(name)
-	}
-	return "`" + strings.Join(names, ".") + "`"
+	return "`" + strings.Join(place, ".") + "`"
 }
 
 func withArticle(jsonType string) string {

@@ -177,6 +177,10 @@ func TestBadFilesAreRefused(t *testing.T) {
 		"deep":             {zipOf(map[string]string{strings.Repeat("a/", 64) + "a": ""}), "64 levels"},
 		"declared in tar":  {tarOf(one, tar.Header{Name: "b", Size: 3 << 30}), "2 GiB"},
 		"declared in zip":  {bomb.Bytes(), "2 GiB"},
+		"zstd window":      {[]byte("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), "128 MiB"},
+		"xz window":        {must(os.ReadFile("testdata/window.tar.xz")), "128 MiB"},
+		"7z window":        {must(os.ReadFile("testdata/window.7z")), "128 MiB"},
+		"7z password":      {must(os.ReadFile("testdata/password.7z")), "encrypted"},
 		"huge skill":       {[]byte(skillText + strings.Repeat("a", 1<<20)), "1 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) { wantOpenError(t, f, saved(t, "p.zip", test.data), "p.zip", test.message) })

@@ -29,8 +29,8 @@ func (f *Fetcher) openFolder(ctx context.Context, spec Spec, dir string) (*Tree,
 	return &Tree{FS: folder, Spec: spec, Name: filepath.Base(dir)}, nil
 }
 
-// Omitted lists the git-ignored .env files below dir, by their paths in FS, that
-// reading a folder source has passed over so far.
+// Omitted lists the git-ignored .env files and outward links below dir, by their
+// paths in FS, that reading a folder source has passed over so far.
 func (t *Tree) Omitted(dir string) []string {
 	var names []string
 	if folder, ok := t.FS.(*folderFS); ok {
@@ -47,7 +47,7 @@ func (t *Tree) Omitted(dir string) []string {
 }
 
 // folderFS is a folder without what must never be installed from it: git's own
-// data, and the secrets that the author keeps out of git.
+// data, and the secrets and links to elsewhere that the author keeps out of git.
 type folderFS struct {
 	disk    fs.FS
 	ignores func() *ignores
@@ -95,8 +95,19 @@ func (d *folderFS) ReadDir(name string) ([]fs.DirEntry, error) {
 
 func (d *folderFS) visible(dir string, entries []fs.DirEntry) []fs.DirEntry {
 	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
-		return entry.Name()[0] == '.' && d.hidden(path.Join(dir, entry.Name()))
+		return entry.Name()[0] == '.' && d.hidden(path.Join(dir, entry.Name())) || rootfs.IsLink(entry.Type()) && d.isStray(dir, entry.Name())
 	})
+}
+
+// isStray reports a git-ignored link that leaves the folder, like a virtual
+// environment's python. It is no part of the plugin, so no reason to refuse it.
+func (d *folderFS) isStray(dir, link string) bool {
+	name := path.Join(dir, link)
+	if _, _, err := rootfs.Resolve(d.disk, ".", name); !errors.Is(err, rootfs.ErrEscapes) || !d.ignores().match(name, false) {
+		return false
+	}
+	d.omitted.Store(name, nil)
+	return true
 }
 
 func (d *folderFS) Open(name string) (fs.File, error) {

@@ -42,6 +42,19 @@ func TestFolderHidesGitAndIgnoredSecrets(t *testing.T) {
 	}
 }
 
+func TestAnIgnoredLinkThatLeavesTheFolderIsOmitted(t *testing.T) {
+	t.Parallel()
+	kept := map[string]string{".gitignore": ".venv/\n", "tracked": "-> /usr/bin/env", ".venv/cfg": "", ".venv/same": "-> cfg"}
+	dir := t.TempDir()
+	testenv.WriteFiles(t, dir, kept)
+	testenv.WriteFiles(t, dir, map[string]string{".venv/python": "-> /usr/bin/python3", ".venv/python3": "-> python"})
+	tree := open(t, newFetcher(t), dir)
+	wantFiles(t, tree, kept)
+	if got := tree.Omitted("."); !slices.Equal(got, []string{".venv/python", ".venv/python3"}) {
+		t.Errorf("omitted %q", got)
+	}
+}
+
 func TestATrackedEnvFileIsNotIgnored(t *testing.T) {
 	t.Parallel()
 	files := map[string]string{".gitignore": ".env*", "a/.env.example": "TOKEN="}

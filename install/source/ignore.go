@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 
@@ -37,7 +38,7 @@ func (f *Fetcher) newIgnores(dir string) *ignores {
 	if top, within, ok := workTree(dir); ok {
 		rules.top, rules.folder = top, strings.FieldsFunc(within, func(r rune) bool { return r == '/' })
 		own, common := gitDirs(top)
-		rules.tracked = trackedEnvFiles(filepath.Join(own, "index"))
+		rules.tracked = trackedFiles(filepath.Join(own, "index"))
 		_ = config.Include(filepath.Join(common, "config")) // The other rules still apply.
 		excluded = readPatterns(filepath.Join(common, "info", "exclude"), nil)
 	}
@@ -46,15 +47,15 @@ func (f *Fetcher) newIgnores(dir string) *ignores {
 	return rules
 }
 
-// trackedEnvFiles returns nothing if git's index cannot be read, so that more is hidden.
-func trackedEnvFiles(indexFile string) (names []string) {
+// trackedFiles lists the .env files and links. It returns nothing if git's index cannot be read, so that more is hidden.
+func trackedFiles(indexFile string) (names []string) {
 	data, err := os.ReadFile(indexFile)
 	var files index.Index
 	if err != nil || index.NewDecoder(bytes.NewReader(data)).Decode(&files) != nil {
 		return nil
 	}
 	for _, entry := range files.Entries {
-		if strings.Contains(entry.Name, ".env") {
+		if strings.Contains(entry.Name, ".env") || entry.Mode == filemode.Symlink {
 			names = append(names, entry.Name)
 		}
 	}

@@ -7,7 +7,8 @@
 //
 //   - It implements fs.ReadDirFS, fs.StatFS and fs.ReadLinkFS, and is safe for
 //     concurrent use. Links appear as links; callers decide where they may lead.
-//   - It never holds .git. A folder's git-ignored .env files are hidden.
+//   - It never holds .git. A folder's git-ignored .env files are hidden, and its
+//     git-ignored links to elsewhere are not listed.
 //   - In repositories and archives the only modes are 0644, 0755, folder and link.
 //   - A remote repository's folders arrive at once and its files on demand, so
 //     only FileInfo.Size, Open and ReadLink can cost a request. Its FS has the

@@ -72,19 +72,21 @@ func lineAt(data []byte, offset int64) int {
 	return 1 + bytes.Count(data[:max(min(int(offset), len(data))-1, 0)], []byte("\n"))
 }
 
-// CheckValues refuses a document with too many values or levels, without decoding
-// it: two bytes of a file can take a thousand once validated, or indented.
+// CheckValues refuses a document with too many values or levels, or too long a name,
+// without decoding it: two bytes can take a thousand once validated, or indented.
 func CheckValues(data []byte, limit limits.Limit) error {
 	data = text.Decode(data)
-	var values, depth, deepest int64
-	quoted := false
+	var values, depth, deepest, longest int64
+	quoted, stringStart, stringEnd := false, 0, 0
 	for i := 0; i < len(data); i++ {
 		switch b := data[i]; {
 		case b == '"':
-			quoted = !quoted
+			quoted, stringStart, stringEnd = !quoted, stringEnd+1, i
 		case b == '\\':
 			i++
 		case quoted:
+		case b == ':':
+			longest = max(longest, int64(stringEnd-stringStart))
 		case b == ',':
 			values++
 		case b == '[' || b == '{':
@@ -93,7 +95,7 @@ func CheckValues(data []byte, limit limits.Limit) error {
 			depth--
 		}
 	}
-	return cmp.Or(limits.JSONLevels.Check(deepest), limit.Check(values))
+	return cmp.Or(limits.JSONLevels.Check(deepest), limits.JSONName.Check(longest), limit.Check(values))
 }
 
 // These keep hujson, which recurses and allocates without a bound, within a small

@@ -26,7 +26,8 @@ var (
 	Frontmatter      = Limit{64 << 10, "64 KiB for frontmatter"}
 	JSONFile         = Limit{8 << 20, "8 MiB for a JSON file"}
 	JSONValues       = Limit{50_000, "50,000 values for a JSON file"}
-	JSONLevels = Limit{100, "100 levels of nesting for a JSON file"}
+	JSONLevels       = Limit{100, "100 levels of nesting for a JSON file"}
+	JSONName         = Limit{1024, "1,024 bytes for a name in a JSON file"}
 	CatalogueValues  = Limit{400_000, "400,000 values for a marketplace"}
 	CatalogueEntries = Limit{50_000, "50,000 entries for a marketplace"}
 	SkillResource    = Limit{16 << 20, "16 MiB for a file that a skill reads"}

@@ -1,6 +1,7 @@
 package unpack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -47,6 +48,7 @@ func isLitter(name string) bool {
 type index struct {
 	entries map[string]*treefs.Entry
 	seen    int64 // entries, with implied folders and those left out
+	listed  int64 // bytes of paths and link targets
 }
 
 func newIndex() *index {
@@ -56,8 +58,8 @@ func newIndex() *index {
 // add reports whether the entry is part of the tree. A later file replaces an
 // earlier one of the same name, as in `tar --append`.
 func (x *index) add(name string, entry *treefs.Entry) (bool, error) {
-	x.seen++
-	if err := limits.SourceEntries.Check(x.seen); err != nil || isLitter(name) {
+	x.seen, x.listed = x.seen+1, x.listed+int64(len(name))
+	if err := cmp.Or(limits.SourceEntries.Check(x.seen), limits.SourceListing.Check(x.listed)); err != nil || isLitter(name) {
 		return false, err
 	}
 	switch earlier := x.entries[name]; {

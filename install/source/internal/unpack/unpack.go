@@ -6,19 +6,20 @@ package unpack
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 
 	"github.com/bodgit/sevenzip"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zip"
-	"github.com/klauspost/compress/zstd"
 	"github.com/mholt/archives"
 
 	"github.com/agentpkg/agentpkg/install/source/internal/treefs"
@@ -29,29 +30,27 @@ import (
 // ErrNotArchive means that the content is in no archive format.
 var ErrNotArchive = errors.New("not an archive")
 
-// maxWindow is the most memory that a zstd stream may ask for: that of `zstd --long`.
-const maxWindow = 128 << 20
-
 // Read indexes an archive, whose format is told by its content. The archive and
 // the spool, which is made only if needed, must stay open while the tree is used.
 func Read(ctx context.Context, archive *io.SectionReader, newSpool func() (*os.File, error)) (*treefs.Entry, error) {
-	// Identify matches names by substring, in random order, so it gets none.
-	format, _, err := archives.Identify(ctx, "", io.NewSectionReader(archive, 0, archive.Size()))
-	if errors.Is(err, archives.NoMatch) {
-		return nil, ErrNotArchive
-	} else if err != nil {
-		return nil, damaged(err)
+	is := func(format archives.Format) bool {
+		return matches(ctx, format, io.NewSectionReader(archive, 0, archive.Size()))
 	}
+	compressions := []archives.Compression{archives.Gz{}, boundedZstd(), boundedXz{}, archives.Bz2{}, archives.Lz4{}}
 	u := &unpacker{index: newIndex(), newSpool: newSpool}
-	switch format := format.(type) {
-	case archives.Zip, archives.SevenZip:
-		err = u.extract(ctx, format.(archives.Extractor), archive)
-	case archives.Tar:
-		if err = u.extract(ctx, format, bufio.NewReaderSize(archive, 64<<10)); err == nil {
+	var err error
+	switch i := slices.IndexFunc(compressions, func(c archives.Compression) bool { return is(c) }); {
+	case is(archives.Tar{}):
+		if err = u.extract(ctx, archives.Tar{}, bufio.NewReaderSize(archive, 64<<10)); err == nil {
 			err = checkTarEnd(archive)
 		}
-	case archives.CompressedArchive:
-		err = u.extractCompressed(ctx, format, archive)
+	case is(archives.Zip{}):
+		err = u.extract(ctx, zipFormat{}, archive)
+	case is(archives.SevenZip{}):
+		bound7z()
+		err = u.extract(ctx, archives.SevenZip{}, archive)
+	case i >= 0:
+		err = u.extractCompressed(ctx, compressions[i], archive)
 	default:
 		return nil, ErrNotArchive
 	}
@@ -64,12 +63,27 @@ func Read(ctx context.Context, archive *io.SectionReader, newSpool func() (*os.F
 	return u.index.tree(), nil
 }
 
+// matches goes by content alone. archives.Identify is of no use here, since it
+// decodes with no bound on memory.
+func matches(ctx context.Context, format archives.Format, content io.Reader) bool {
+	match, _ := format.Match(ctx, "", content) // What cannot be read does not match.
+	return match.ByStream
+}
+
+// damaged blames the archive for an error that has no other known cause.
 func damaged(err error) error {
 	_, isFileError := errors.AsType[*fs.PathError](err)
-	if isFileError || errors.Is(err, limits.ErrExceeded) || errors.Is(err, context.Canceled) {
+	switch {
+	case isFileError || fault.Hint(err) != "" || errors.Is(err, limits.ErrExceeded) || errors.Is(err, context.Canceled):
 		return err
+	case windowTooLarge(err):
+		return unpackByHand(fmt.Errorf("needs memory %w", limits.Window.Check(math.MaxInt64)))
+	case errors.Is(err, errEncrypted):
+		return unpackByHand(errEncrypted)
+	case errors.Is(err, errMethod):
+		return unpackByHand(errMethod)
 	}
-	return fault.WithHint(fmt.Errorf("the archive is truncated or damaged: %w", err), "download or create it again")
+	return fault.WithHint(fmt.Errorf("the archive is truncated or damaged: %v", err), "download or create it again") //nolint:errorlint // An io.EOF in the chain would read as a clean end.
 }
 
 // checkTarEnd catches a tar that was cut between two entries, which reads as complete.
@@ -90,21 +104,21 @@ type unpacker struct {
 	spooled  int64
 }
 
-func (u *unpacker) extractCompressed(ctx context.Context, format archives.CompressedArchive, archive io.Reader) error {
-	if _, isTar := format.Extraction.(archives.Tar); !isTar {
-		return ErrNotArchive
-	}
-	compression := format.Compression
-	if _, ok := compression.(archives.Zstd); ok {
-		compression = archives.Zstd{DecoderOptions: []zstd.DOption{zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderLowmem(true)}}
-	}
+func (u *unpacker) extractCompressed(ctx context.Context, compression archives.Decompressor, archive io.Reader) error {
 	decoded, err := compression.OpenReader(bufio.NewReaderSize(archive, 64<<10))
 	if err != nil {
 		return damaged(err)
 	}
 	defer decoded.Close()
-	stream := &boundedReader{Reader: decoded, ctx: ctx}
-	if err := u.extract(ctx, format.Extraction, stream); err != nil {
+	stream := bufio.NewReaderSize(&boundedReader{Reader: decoded, ctx: ctx}, 64<<10)
+	head, err := stream.Peek(stream.Size())
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, gzip.ErrHeader) {
+		return damaged(err)
+	}
+	if !matches(ctx, archives.Tar{}, bytes.NewReader(head)) {
+		return ErrNotArchive
+	}
+	if err := u.extract(ctx, archives.Tar{}, stream); err != nil {
 		return err
 	}
 	// The checksum comes after the end of the tar, so only reading on verifies it.
@@ -135,7 +149,7 @@ func (u *unpacker) extract(ctx context.Context, format archives.Extractor, archi
 	var refusal error // kept apart, since Extract wraps errors in its own words
 	err := format.Extract(ctx, archive, func(_ context.Context, file archives.FileInfo) error {
 		if err := u.add(file); err != nil {
-			refusal = fmt.Errorf("entry %q: %w", file.NameInArchive, err)
+			refusal = fmt.Errorf("entry %.200q: %w", file.NameInArchive, err)
 		}
 		return refusal
 	})
@@ -161,6 +175,7 @@ func (u *unpacker) add(file archives.FileInfo) error {
 		}
 	case mode&fs.ModeSymlink != 0 && file.LinkTarget != "":
 		entry = treefs.Bytes("", treefs.Link, []byte(file.LinkTarget))
+		u.index.listed += entry.Length
 		err = limits.PathBytes.Check(entry.Length)
 	case mode&fs.ModeSymlink != 0:
 		entry.Type = treefs.Link
@@ -179,8 +194,9 @@ func (u *unpacker) add(file archives.FileInfo) error {
 	if kept, err := u.index.add(name, entry); err != nil || !kept || entry.Type == treefs.Dir || entry.Content != nil {
 		return err
 	}
-	if header, ok := file.Header.(zip.FileHeader); ok {
-		return readInPlace(entry, header, file.Open)
+	if member, ok := file.Header.(*zipMember); ok && (member.method == zip.Store || member.method == zip.Deflate) {
+		entry.Content = member.open
+		return nil
 	}
 	return u.spoolFile(entry, file)
 }
@@ -213,37 +229,4 @@ func (u *unpacker) spoolFile(entry *treefs.Entry, file archives.FileInfo) (err e
 	u.spooled += length
 	entry.Content = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(spool, offset, length)), nil }
 	return nil
-}
-
-func readInPlace(entry *treefs.Entry, header zip.FileHeader, open func() (fs.File, error)) error {
-	if header.Flags&1 != 0 {
-		return fault.WithHint(errors.New("it is encrypted"), "unpack the archive, and install the folder")
-	}
-	length := entry.Length
-	entry.Content = func() (io.ReadCloser, error) {
-		content, err := open()
-		if err != nil {
-			return nil, damaged(err)
-		}
-		return &zipReader{content, length}, nil
-	}
-	return nil
-}
-
-// zipReader verifies the checksum along with the last byte, since a caller who
-// knows the size never reads on to the end of the stream.
-type zipReader struct {
-	io.ReadCloser
-	unread int64
-}
-
-func (z *zipReader) Read(p []byte) (int, error) {
-	n, err := z.ReadCloser.Read(p)
-	if z.unread -= int64(n); z.unread <= 0 && err == nil {
-		_, err = io.Copy(io.Discard, z.ReadCloser)
-	}
-	if err != nil && err != io.EOF { //nolint:errorlint // Read returns io.EOF itself.
-		return 0, damaged(err)
-	}
-	return n, err
 }
