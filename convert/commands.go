@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/text"
@@ -139,8 +139,8 @@ func (p *planner) commandSkill(c command, r *repair) ([]byte, error) {
 	data = text.Decode(data)
 	description := c.fields.text("description")
 	if strings.EqualFold(path.Ext(c.rel), ".toml") {
-		var gemini struct{ Description, Prompt string }
-		if err := toml.Unmarshal(data, &gemini); err != nil {
+		gemini, err := parseGeminiCommand(data)
+		if err != nil {
 			return nil, err
 		}
 		if gemini.Prompt == "" {
@@ -169,6 +169,30 @@ func (p *planner) commandSkill(c command, r *repair) ([]byte, error) {
 		r.apply(r.doc.SetMetadata(skill.OriginKey, skill.OriginCommand))
 	}
 	return r.finish()
+}
+
+type geminiCommand struct{ Description, Prompt string }
+
+// parseGeminiCommand reads the fields above the first table. toml.Unmarshal would
+// take time that grows with the square of the number of keys.
+func parseGeminiCommand(data []byte) (command geminiCommand, err error) {
+	var parser unstable.Parser
+	for parser.Reset(data); parser.NextExpression() && parser.Expression().Kind == unstable.KeyValue; {
+		key, value := parser.Expression().Key(), parser.Expression().Value()
+		if !key.Next() || !key.IsLast() || value.Kind != unstable.String {
+			continue
+		}
+		switch strings.ToLower(string(key.Node().Data)) {
+		case "description":
+			command.Description = string(value.Data)
+		case "prompt":
+			command.Prompt = string(value.Data)
+		}
+	}
+	if err := parser.Error(); err != nil {
+		return command, fmt.Errorf("it is not valid TOML: %w", err)
+	}
+	return command, nil
 }
 
 // geminiInjection matches !{shell command} and @{file}, with braces one deep inside.

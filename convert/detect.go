@@ -247,6 +247,14 @@ func (t *tree) summaryFiles(dirs []string) []string {
 
 // summarize fills in a local candidate, and returns the name that it gives itself.
 func (t *tree) summarize(c *Candidate) string {
+	defer func() {
+		const perKeyword = 32 // What even the shortest takes.
+		t.described += int64(len(c.Description) + len(c.Version) + len(strings.Join(c.Keywords, "")) + perKeyword*len(c.Keywords))
+	}()
+	if err := limits.SourceListing.Check(t.described); err != nil {
+		t.note(fmt.Errorf("the plugins' descriptions are %w", err))
+		return ""
+	}
 	if chosen := t.chooseManifest(c.Dir); chosen.file != "" {
 		c.Layout = chosen.layout
 		c.describe(chosen.fields)
@@ -256,7 +264,7 @@ func (t *tree) summarize(c *Candidate) string {
 	if file := t.skillFile(c.Dir); file != "" {
 		data, _ := rootfs.ReadFile(t, c.Dir, file, limits.SkillFile)
 		if doc, _, err := skill.ParseLenient(data); err == nil {
-			c.Description = cmp.Or(c.Description, text.OneLine(doc.Description()))
+			c.Description = cmp.Or(c.Description, strings.Clone(text.OneLine(doc.Description())))
 			return doc.Name()
 		}
 	} else if c.Description == "" {

@@ -51,6 +51,8 @@ type planner struct {
 	globSteps int64
 	// bytesRead bounds what links to one large file can cost.
 	bytesRead int64
+	// serverBytes and serverValues add up the MCP files, which become one.
+	serverBytes, serverValues int64
 	// held counts the bytes of repaired files.
 	held int
 	// remaking guards the planner once Plan has returned.

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"embed"
 	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/jsondoc"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/mcpconfig"
@@ -134,6 +136,14 @@ func (s serverSet) readFile(file spot) {
 
 // add takes {mcpServers: {...}}, {servers: {...}} or a flat map.
 func (s serverSet) add(fields object, file string) {
+	for _, value := range fields {
+		values, _ := jsondoc.CountValues(value) // It has been checked as part of its file.
+		s.serverBytes, s.serverValues = s.serverBytes+int64(len(value)), s.serverValues+values+1
+	}
+	if err := cmp.Or(limits.JSONFile.Check(s.serverBytes), limits.JSONValues.Check(s.serverValues)); err != nil {
+		s.fail(fmt.Errorf("the plugin's MCP files together are %w", err))
+		return
+	}
 	flat := true
 	for _, key := range []string{"mcpServers", "mcp_servers", "servers"} {
 		if inner := fields.object(key); flat && inner != nil && inner.text("command", "url") == "" {

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -19,6 +20,9 @@ type tree struct {
 	listings map[string][]*node
 	// eager fetches the whole of each submodule that is entered, for work that copies it.
 	eager bool
+	// parsed and described bound what many manifests, or many ways to one, can cost
+	// in time and in memory.
+	parsed, described int64
 	// err is the first failure of the source itself. Lookups answer "absent" after
 	// one, so whoever owns the tree must check it.
 	err error
@@ -150,7 +154,12 @@ func (t *tree) inSubmodule(name string) bool {
 
 // readObject reads a JSON file leniently.
 func (t *tree) readObject(dir, name string, values limits.Limit) (object, error) {
+	if err := limits.SourceBytes.Check(t.parsed); err != nil {
+		t.note(fmt.Errorf("the source's manifests are %w", err))
+		return nil, err
+	}
 	data, err := rootfs.ReadFile(t, dir, name, limits.JSONFile)
+	t.parsed += int64(len(data))
 	if err != nil {
 		return nil, rootfs.Cause(err)
 	}

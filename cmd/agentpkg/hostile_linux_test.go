@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -58,6 +59,13 @@ func TestOversizedPackagesFitInLittleMemory(t *testing.T) {
 		t.Skip("it writes hundreds of megabytes")
 	}
 	t.Parallel()
+	// The test binary will not do: the race detector and C's thread stacks count against the cap.
+	program := filepath.Join(t.TempDir(), "agentpkg")
+	build := exec.Command(testenv.Program(t, "go"), "build", "-o", program, ".")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
 	many := func(item string, n int) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
 	native := func(more string) series {
 		return series{"plugin.json", 1, `{"$schema": "` + schemas.PluginID + `", "name": "p"` + more + `}`}
@@ -72,16 +80,18 @@ func TestOversizedPackagesFitInLittleMemory(t *testing.T) {
 		installs bool
 		says     string
 	}{
-		"values":           {[]series{native(`, "keywords": ` + many("1", 4_000_000))}, false, "50,000 values"},
-		"faults":           {[]series{native(`, "keywords": ` + many("1", 49_000))}, false, "`keywords.0` must be a string"},
-		"vendor's values":  {[]series{claude(`, "keywords": ` + many("1", 4_000_000))}, false, "50,000 values"},
-		"behind a comment": {[]series{claude(`, /* " */ "keywords": ` + many("1", 140_000))}, false, "50,000 values"},
-		"nesting":          {[]series{claude(`, "x": ` + strings.Repeat("[", 9000) + strings.Repeat("]", 9000))}, false, "100 levels"},
-		"server's values":  {[]series{native(""), servers("s", many("1", 4_000_000))}, true, "50,000 values"},
-		"long server key":  {[]series{native(""), servers(strings.Repeat("s", 1<<20), many("1", 49_000))}, true, "1,024 bytes"},
-		"catalogue":        {[]series{{"marketplace.json", 1, `{"plugins": ` + many("{}", 2_600_000) + `}`}}, false, "400,000 values"},
-		"entries":          {[]series{{"d/#", 500_100, ""}}, false, "500,000 entries"},
-		"fewer entries":    {[]series{native(""), {"d/#", 499_000, ""}}, false, "50,000 entries"},
+		"values":            {[]series{native(`, "keywords": ` + many("1", 4_000_000))}, false, "50,000 values"},
+		"faults":            {[]series{native(`, "keywords": ` + many("1", 49_000))}, false, "`keywords.0` must be a string"},
+		"vendor's values":   {[]series{claude(`, "keywords": ` + many("1", 4_000_000))}, false, "50,000 values"},
+		"behind a comment":  {[]series{claude(`, /* " */ "keywords": ` + many("1", 140_000))}, false, "50,000 values"},
+		"nesting":           {[]series{claude(`, "x": ` + strings.Repeat("[", 9000) + strings.Repeat("]", 9000))}, false, "100 levels"},
+		"server's values":   {[]series{native(""), servers("s", many("1", 4_000_000))}, true, "50,000 values"},
+		"long server key":   {[]series{native(""), servers(strings.Repeat("s", 1<<20), many("1", 49_000))}, true, "1,024 bytes"},
+		"catalogue":         {[]series{{"marketplace.json", 1, `{"plugins": ` + many("{}", 2_600_000) + `}`}}, false, "400,000 values"},
+		"many server files": {[]series{claude(`, "mcpServers": ["./m0.json", "./m1.json"]`), {"m#.json", 2, `{"s": {"command": "x", "args": ` + many(`""`, 30_000) + `}}`}}, false, "together"},
+		"descriptions":      {[]series{{"p#/.claude-plugin/plugin.json", 40, `{"description": "` + strings.Repeat("a", 7<<20) + `"}`}}, false, "48 MiB"},
+		"entries":           {[]series{{"d/#", 500_100, ""}}, false, "500,000 entries"},
+		"fewer entries":     {[]series{native(""), {"d/#", 499_000, ""}}, false, "50,000 entries"},
 		"repairs": {[]series{
 			claude(""), {"commands/c#.md", 140, body}, {"skills/s#/SKILL.md", 140, "---\nname: other\ndescription: d\n---\n" + body},
 		}, true, "140 commands"},
@@ -92,9 +102,8 @@ func TestOversizedPackagesFitInLittleMemory(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(p.project, "p.zip"), zipOfSeries(t, test.files), 0o644); err != nil {
 				t.Fatal(err)
 			}
-			command := p.command()
-			command.Path = "/bin/sh"
-			command.Args = []string{"sh", "-c", `ulimit -d 262144 && exec "$0" install --yes ./p.zip`, testenv.Program(t, "agentpkg")}
+			command := exec.Command("/bin/sh", "-c", `ulimit -d 262144 && exec "$0" install --yes ./p.zip`, program)
+			command.Dir, command.Env = p.project, p.env
 			output, err := command.CombinedOutput()
 			if (err == nil) != test.installs || command.ProcessState.ExitCode() > 1 || !bytes.Contains(output, []byte(test.says)) || len(output) > 64<<10 {
 				t.Errorf("%v, and %d bytes of output:\n%.2000s", err, len(output), output)

@@ -75,8 +75,14 @@ func lineAt(data []byte, offset int64) int {
 // CheckValues refuses a document with too many values or levels, or too long a name,
 // without decoding it: two bytes can take a thousand once validated, or indented.
 func CheckValues(data []byte, limit limits.Limit) error {
+	values, err := CountValues(data)
+	return cmp.Or(err, limit.Check(values))
+}
+
+// CountValues is CheckValues for a caller that adds several documents up.
+func CountValues(data []byte) (values int64, err error) {
 	data = text.Decode(data)
-	var values, depth, deepest, longest int64
+	var depth, deepest, longest int64
 	quoted, stringStart, stringEnd := false, 0, 0
 	for i := 0; i < len(data); i++ {
 		switch b := data[i]; {
@@ -95,7 +101,7 @@ func CheckValues(data []byte, limit limits.Limit) error {
 			depth--
 		}
 	}
-	return cmp.Or(limits.JSONLevels.Check(deepest), limits.JSONName.Check(longest), limit.Check(values))
+	return values, cmp.Or(limits.JSONLevels.Check(deepest), limits.JSONName.Check(longest))
 }
 
 // These keep hujson, which recurses and allocates without a bound, within a small

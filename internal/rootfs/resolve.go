@@ -24,6 +24,10 @@ var (
 // maxLinks is Linux's bound on the links in one path.
 const maxLinks = 40
 
+// maxTargets bounds the bytes of those links' targets together, and so the time
+// that one path can take.
+const maxTargets = 4096
+
 // IsLink reports whether mode is that of a symbolic link or a Windows junction.
 func IsLink(mode fs.FileMode) bool { return mode&(fs.ModeSymlink|fs.ModeIrregular) != 0 }
 
@@ -37,7 +41,7 @@ func Resolve(fsys fs.FS, dir, name string) (string, fs.FileInfo, error) {
 		return fail(ErrEscapes)
 	}
 	var info fs.FileInfo // of current; nil for a folder that needed no look
-	current, rest, links := dir, name, 0
+	current, rest, links, followed := dir, name, 0, 0
 	for rest != "" {
 		var element string
 		element, rest, _ = strings.Cut(rest, "/")
@@ -73,6 +77,9 @@ func Resolve(fsys fs.FS, dir, name string) (string, fs.FileInfo, error) {
 		}
 		if isAbsolute(target) {
 			return fail(ErrEscapes)
+		}
+		if followed += len(target); followed > maxTargets {
+			return fail(ErrLinkLoop)
 		}
 		rest = filepath.ToSlash(target) + "/" + rest
 	}

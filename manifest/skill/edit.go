@@ -58,13 +58,19 @@ func (d *Document) SetMetadata(key, value string) (*Document, error) {
 
 // Without returns the document without a field.
 func (d *Document) Without(field string) (*Document, error) {
-	var err error
-	for err == nil && d.Has(field) {
-		lines := d.lines()
-		at, from, to := locate(lines, d.fields, field, len(lines))
-		d, err = d.splice(slices.Concat(d.fields[:at], d.fields[at+2:]), from, to)
+	if !d.Has(field) {
+		return d, nil
 	}
-	return d, err
+	var want []*yaml.Node
+	for pair := range slices.Chunk(d.fields, 2) {
+		if pair[0].Value != field {
+			want = append(want, pair...)
+		}
+	}
+	// A field that is given twice cannot be cut out in one piece, so the rest is written afresh.
+	lines := d.lines()
+	_, from, to := locate(lines, d.fields, field, len(lines))
+	return d.splice(want, from, to)
 }
 
 // WithBody returns the document with another body.
