@@ -7,7 +7,17 @@ import (
 	"time"
 )
 
-// info is both the fs.FileInfo and the fs.DirEntry of a node.
+// listed is the fs.DirEntry of a node. It is small, since a folder may hold 500,000.
+type listed struct {
+	fsys *FS
+	Node
+}
+
+func (l listed) Type() fs.FileMode          { return l.Mode().Type() }
+func (l listed) IsDir() bool                { return l.Mode().IsDir() }
+func (l listed) Info() (fs.FileInfo, error) { return info{l.fsys, l.Node, l.Name()}, nil }
+
+// info is the fs.FileInfo of a node.
 type info struct {
 	fsys *FS
 	node Node
@@ -16,11 +26,9 @@ type info struct {
 
 func (i info) Name() string               { return i.name }
 func (i info) Mode() fs.FileMode          { return i.node.Mode() }
-func (i info) Type() fs.FileMode          { return i.node.Mode().Type() }
 func (i info) IsDir() bool                { return i.node.Mode().IsDir() }
 func (i info) ModTime() time.Time         { return time.Time{} }
 func (i info) Sys() any                   { return nil }
-func (i info) Info() (fs.FileInfo, error) { return i, nil }
 func (i info) Stat() (fs.FileInfo, error) { return i, nil }
 
 func (i info) Size() int64 {

@@ -162,7 +162,7 @@ func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 	}
 	entries := make([]fs.DirEntry, len(children))
 	for i, child := range children {
-		entries[i] = info{f, child, child.Name()}
+		entries[i] = listed{f, child}
 	}
 	return entries, nil
 }

@@ -92,6 +92,14 @@ func (x *index) copyOf(target string) (*treefs.Entry, error) {
 }
 
 func (x *index) tree() *treefs.Entry {
+	// Growing a huge folder's list step by step would take five times its size.
+	sizes := map[string]int{}
+	for name := range x.entries {
+		sizes[path.Dir(name)]++
+	}
+	for name, size := range sizes {
+		x.entries[name].Entries = make([]treefs.Node, 0, size)
+	}
 	for name, entry := range x.entries {
 		if name != "." {
 			parent := x.entries[path.Dir(name)]

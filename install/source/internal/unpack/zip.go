@@ -41,7 +41,8 @@ func (zipFormat) Extract(ctx context.Context, archive io.Reader, handle archives
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return err
 		}
-		member := &zipMember{file, offset, int64(f.CompressedSize64), int64(f.UncompressedSize64), f.CRC32, f.Method}
+		// A size that does not fit is over the limit, and is refused before it is used.
+		member := &zipMember{file, offset, uint32(f.CompressedSize64), uint32(f.UncompressedSize64), f.CRC32, f.Method}
 		if err := handle(ctx, archives.FileInfo{FileInfo: f.FileInfo(), Header: member, NameInArchive: f.Name, Open: func() (fs.File, error) {
 			content, err := member.open()
 			return openedMember{content, f.FileInfo()}, err
@@ -77,10 +78,10 @@ func (d *directoryReader) ReadAt(p []byte, offset int64) (int, error) {
 
 // A zipMember says where an entry's content lies.
 type zipMember struct {
-	archive              *io.SectionReader
-	offset, packed, size int64
-	checksum             uint32
-	method               uint16
+	archive                *io.SectionReader
+	offset                 int64
+	packed, size, checksum uint32
+	method                 uint16
 }
 
 type openedMember struct {
@@ -94,7 +95,7 @@ func (m openedMember) Stat() (fs.FileInfo, error) { return m.info, nil }
 var inflaters sync.Pool
 
 func (m *zipMember) open() (content io.ReadCloser, err error) {
-	packed := io.NewSectionReader(m.archive, m.offset, m.packed)
+	packed := io.NewSectionReader(m.archive, m.offset, int64(m.packed))
 	switch m.method {
 	case zip.Store:
 		content = io.NopCloser(packed)
@@ -132,13 +133,14 @@ func (z *zipReader) Read(p []byte) (int, error) {
 	if z.content == nil {
 		return 0, fs.ErrClosed
 	}
-	unread := z.member.size - z.read
+	size := int64(z.member.size)
+	unread := size - z.read
 	n, err := io.ReadFull(z.content, p[:min(int64(len(p)), unread)])
 	z.read, z.checksum = z.read+int64(n), crc32.Update(z.checksum, crc32.IEEETable, p[:n])
 	switch {
 	case err != nil:
 		return 0, damaged(err)
-	case z.read == z.member.size && z.checksum != z.member.checksum:
+	case z.read == size && z.checksum != z.member.checksum:
 		return 0, damaged(zip.ErrChecksum)
 	case unread == 0:
 		return 0, io.EOF
