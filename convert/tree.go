@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 )
@@ -23,6 +24,8 @@ type tree struct {
 	// parsed and described bound what many manifests, or many ways to one, can cost
 	// in time and in memory.
 	parsed, described int64
+	// folders counts those that have been listed in another.
+	folders int64
 	// err is the first failure of the source itself. Lookups answer "absent" after
 	// one, so whoever owns the tree must check it.
 	err error
@@ -71,7 +74,12 @@ func (t *tree) list(dir string) ([]*node, error) {
 	}
 	nodes := make([]*node, len(entries))
 	for i, entry := range entries {
-		nodes[i] = &node{DirEntry: entry}
+		if nodes[i] = (&node{DirEntry: entry}); entry.IsDir() {
+			t.folders++
+		}
+	}
+	if err := limits.SourceFolders.Check(t.folders); err != nil {
+		return nil, fault.WithHint(fmt.Errorf("the source is %w", err), "name the plugin's folder with `--path`")
 	}
 	t.listings[dir] = nodes
 	return nodes, nil
@@ -120,6 +128,9 @@ func (t *tree) folder(dir, name string) string {
 
 // children is list for a search, which passes over what it may not read.
 func (t *tree) children(dir string) []*node {
+	if t.err != nil {
+		return nil
+	}
 	nodes, err := t.list(dir)
 	t.note(err)
 	return nodes

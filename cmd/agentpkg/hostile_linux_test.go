@@ -90,6 +90,7 @@ func TestOversizedPackagesFitInLittleMemory(t *testing.T) {
 		"catalogue":         {[]series{{"marketplace.json", 1, `{"plugins": ` + many("{}", 2_600_000) + `}`}}, false, "400,000 values"},
 		"many server files": {[]series{claude(`, "mcpServers": ["./m0.json", "./m1.json"]`), {"m#.json", 2, `{"s": {"command": "x", "args": ` + many(`""`, 30_000) + `}}`}}, false, "together"},
 		"descriptions":      {[]series{{"p#/.claude-plugin/plugin.json", 40, `{"description": "` + strings.Repeat("a", 7<<20) + `"}`}}, false, "48 MiB"},
+		"folders":           {[]series{{"#/f", 101_000, ""}}, false, "100,000 folders"},
 		"entries":           {[]series{{"d/#", 500_100, ""}}, false, "500,000 entries"},
 		"fewer entries":     {[]series{native(""), {"d/#", 499_000, ""}}, false, "50,000 entries"},
 		"repairs": {[]series{

@@ -20,6 +20,7 @@ var (
 	PluginEntries    = Limit{50_000, "50,000 entries for one plugin"}
 	SourceBytes      = Limit{2 << 30, "2 GiB for one unpacked source"}
 	SourceEntries    = Limit{500_000, "500,000 entries for one source"}
+	SourceFolders    = Limit{100_000, "100,000 folders in a search for plugins"}
 	SourceListing    = Limit{48 << 20, "48 MiB for the list of what a source holds"}
 	Window           = Limit{128 << 20, "128 MiB for a compression window"}
 	SkillFile        = Limit{1 << 20, "1 MiB for a SKILL.md"}

@@ -4,6 +4,7 @@ package gittree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -47,6 +48,7 @@ type Snapshot struct {
 	commit    string
 	root      *node
 	nodes     atomic.Int64
+	listed    atomic.Int64 // bytes of names
 	manyLinks sync.Once
 }
 
@@ -120,8 +122,20 @@ const (
 	kindSubmodule = 0o160000
 )
 
+// admit counts entries and the bytes of their names, since a few trees that hold
+// each other many times can stand for billions of files.
+func (s *Snapshot) admit(entries, size int) error {
+	if err := cmp.Or(limits.SourceEntries.Check(s.nodes.Add(int64(entries))), limits.SourceListing.Check(s.listed.Add(int64(size)))); err != nil {
+		return fmt.Errorf("the repository is %w", err)
+	}
+	return nil
+}
+
 // list reads the entries of a tree.
 func (s *Snapshot) list(ctx context.Context, parent *node) ([]treefs.Node, error) {
+	if err := s.admit(0, 0); err != nil {
+		return nil, err
+	}
 	kind, data, err := s.read(ctx, parent.id)
 	if err != nil {
 		return nil, err
@@ -137,9 +151,8 @@ func (s *Snapshot) list(ctx context.Context, parent *node) ([]treefs.Node, error
 		if name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
 			return nil, fmt.Errorf("the name %q leads outside its folder", name)
 		}
-		// A few trees that hold each other many times can stand for billions of files.
-		if err := limits.SourceEntries.Check(s.nodes.Add(1)); err != nil {
-			return nil, fmt.Errorf("the repository is %w", err)
+		if err := s.admit(1, len(entry)); err != nil {
+			return nil, err
 		}
 		child := &node{snapshot: s, parent: parent, name: name, mode: treefs.Regular, id: hex.EncodeToString(rest[:idSize])}
 		switch kind := mode & kindMask; {
