@@ -29,7 +29,7 @@ const drainPatience = 5 * time.Second
 
 // ServeStdio serves one client, until its input ends or ctx does.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	p := &pipe{server: s, out: out, incoming: make(chan jsonrpc.Message), flights: map[jsonrpc.ID]*flight{}}
+	p := &pipe{server: s, out: out, incoming: make(chan jsonrpc.Message), turn: make(chan struct{}), flights: map[jsonrpc.ID]*flight{}}
 	p.life, p.end = context.WithCancelCause(ctx)
 	defer p.end(nil)
 	session, err := s.sdk.Connect(p.life, p, nil)
@@ -56,6 +56,9 @@ type pipe struct {
 	life     context.Context
 	end      context.CancelCauseFunc
 	incoming chan jsonrpc.Message
+	// turn hands the reading to the spare goroutine, if there is one.
+	turn  chan struct{}
+	spare atomic.Bool
 	// greeted says that the handshake has succeeded.
 	greeted atomic.Bool
 
@@ -95,9 +98,14 @@ func (p *pipe) receive(messages *wire.Reader) {
 		case message.IsCall():
 			if call := p.accept(message); call != nil {
 				// Reading moves on and the call stays, so that it waits for no thread to wake.
-				go p.receive(messages)
-				call()
-				return
+				select {
+				case p.turn <- struct{}{}:
+				default:
+					go p.receive(messages)
+				}
+				if call(); !p.standBy() {
+					return
+				}
 			}
 		case message.Method == methodCancelled:
 			id := parseID(wire.Fields(message.Params)["requestId"])
@@ -108,6 +116,21 @@ func (p *pipe) receive(messages *wire.Reader) {
 		case message.Method != "":
 			p.forward(&jsonrpc.Request{Method: message.Method, Params: message.Params})
 		}
+	}
+}
+
+// standBy waits for a turn to read again, unless another goroutine already does.
+// A new one would have to grow its stack during the call.
+func (p *pipe) standBy() bool {
+	if !p.spare.CompareAndSwap(false, true) {
+		return false
+	}
+	defer p.spare.Store(false)
+	select {
+	case <-p.turn:
+		return true
+	case <-p.life.Done():
+		return false
 	}
 }
 
