@@ -201,7 +201,7 @@ func TestRepairsThatAreNotHeldAreMadeAgain(t *testing.T) {
 	t.Parallel()
 	body := strings.Repeat("Some words.\n", 80_000) + "See [notes](../notes.md).\n"
 	fsys := fstest.MapFS{".claude-plugin/plugin.json": {Data: []byte(`{"name": "p", "skills": "./more"}`)}, "notes.md": {}, "more/notes.md": {}}
-	for _, name := range strings.Split("abcdefghij", "") {
+	for name := range strings.SplitSeq("abcdefghij", "") {
 		fsys["commands/c"+name+".md"] = &fstest.MapFile{Data: []byte(body)}
 		fsys["more/s"+name+"/SKILL.md"] = &fstest.MapFile{Data: []byte(body)}
 	}
