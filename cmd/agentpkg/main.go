@@ -25,7 +25,6 @@ func main() {
 // run returns the exit status: 0 on success, 1 on failure, 2 on wrong usage.
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	// The first Ctrl-C asks for a clean stop; a second one kills.
 	context.AfterFunc(ctx, stop)
 
