@@ -206,6 +206,9 @@ func (t *transaction) write(ctx context.Context, plan *Plan, c *change) (*stagin
 		return nil, err
 	}
 	reached("written")
+	if !t.DryRun {
+		t.ahead.Wrote(t.work, len(staged.files))
+	}
 	summary := staged.loaded.Summary()
 	c.Summary, c.action, c.files = &summary, swapIn, len(staged.files)
 	if err := t.issueReceipt(plan, staged.rendering, c); err != nil || c.Receipt == nil {

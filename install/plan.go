@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -80,7 +81,11 @@ func (o *Offer) plan(ctx context.Context, requests []request) []*Plan {
 	fetchErr := convert.Prefetch(o.Tree.FS, local)
 
 	plans := make([]*Plan, len(requests))
-	parallel.Limited(parallel.Network, len(requests), func(i int) {
+	workers := runtime.GOMAXPROCS(0)
+	if len(local) < len(requests) {
+		workers = max(workers, parallel.Network)
+	}
+	parallel.Limited(workers, len(requests), func(i int) {
 		r := requests[i]
 		plan := &Plan{Name: cmp.Or(r.as, r.Name)}
 		plans[i] = plan

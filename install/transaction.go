@@ -47,6 +47,7 @@ type transaction struct {
 	unlock func()
 	// locked is the lockfile as it was at the start; nil for a store without one.
 	locked *lockfile
+	ahead  disk.Ahead
 }
 
 // An action is how a change is committed.
@@ -133,6 +134,7 @@ func (s *Store) lock(ctx context.Context) (unlock func(), err error) {
 // end finishes exactly as recovery from a crash would, so that path is always in use.
 func (t *transaction) end() error {
 	defer t.unlock()
+	_ = t.ahead.Wait() // It matters only to a commit.
 	if t.DryRun {
 		return disk.RemoveTree(t.work)
 	}
@@ -192,7 +194,7 @@ func (t *transaction) commit(ctx context.Context, changes []change) error {
 		return err
 	}
 	if exists(t.work) {
-		if err := disk.SyncTree(t.work, files); err != nil {
+		if err := errors.Join(disk.SyncTree(t.work, files), t.ahead.Wait()); err != nil {
 			return err
 		}
 	}
