@@ -105,13 +105,20 @@ func packagesOf(t *testing.T, dir string) map[string]files {
 // then at the second, and so on until it gets through.
 func TestStoppingAtEveryStep(t *testing.T) {
 	t.Parallel()
-	for operation, run := range operations {
+	for operation := range operations {
 		for _, how := range []string{"crash", "crash-without-exchange", "interrupt"} {
 			t.Run(operation+"/"+how, func(t *testing.T) {
 				t.Parallel()
+				stopAtEveryStep(t, how, operation)
+			})
+		}
+	}
+}
+
+func stopAtEveryStep(t *testing.T, how, operation string) {
 				reference := editedProject(t)
 				before := packagesOf(t, reference)
-				if err := anyFailure(run(t.Context(), reference)); err != nil {
+				if err := anyFailure(operations[operation](t.Context(), reference)); err != nil {
 					t.Fatal(err)
 				}
 				after := packagesOf(t, reference)
@@ -132,9 +139,6 @@ func TestStoppingAtEveryStep(t *testing.T) {
 				if step < 8 {
 					t.Errorf("only %d steps were tried", step-1)
 				}
-			})
-		}
-	}
 }
 
 // stopAt reports whether the operation had that many steps.
