@@ -116,29 +116,29 @@ func TestStoppingAtEveryStep(t *testing.T) {
 }
 
 func stopAtEveryStep(t *testing.T, how, operation string) {
-				reference := editedProject(t)
-				before := packagesOf(t, reference)
-				if err := anyFailure(operations[operation](t.Context(), reference)); err != nil {
-					t.Fatal(err)
-				}
-				after := packagesOf(t, reference)
-				step := 1
-				for dir := editedProject(t); stopAt(t, how, step, operation, dir); dir, step = editedProject(t), step+1 {
-					if how != "interrupt" {
-						if err := projectStore(dir).Recover(); err != nil {
-							t.Fatalf("step %d: %v", step, err)
-						}
-					}
-					for name, got := range packagesOf(t, dir) {
-						if !maps.Equal(got, before[name]) && !maps.Equal(got, after[name]) {
-							t.Errorf("step %d: %s is neither old nor new: %v", step, name, got)
-						}
-					}
-					checkAtRest(t, dir)
-				}
-				if step < 8 {
-					t.Errorf("only %d steps were tried", step-1)
-				}
+	reference := editedProject(t)
+	before := packagesOf(t, reference)
+	if err := anyFailure(operations[operation](t.Context(), reference)); err != nil {
+		t.Fatal(err)
+	}
+	after := packagesOf(t, reference)
+	step := 1
+	for dir := editedProject(t); stopAt(t, how, step, operation, dir); dir, step = editedProject(t), step+1 {
+		if how != "interrupt" {
+			if err := projectStore(dir).Recover(); err != nil {
+				t.Fatalf("step %d: %v", step, err)
+			}
+		}
+		for name, got := range packagesOf(t, dir) {
+			if !maps.Equal(got, before[name]) && !maps.Equal(got, after[name]) {
+				t.Errorf("step %d: %s is neither old nor new: %v", step, name, got)
+			}
+		}
+		checkAtRest(t, dir)
+	}
+	if step < 8 {
+		t.Errorf("only %d steps were tried", step-1)
+	}
 }
 
 // stopAt reports whether the operation had that many steps.

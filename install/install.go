@@ -4,17 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/agentpkg/agentpkg/internal/fault"
-	"github.com/agentpkg/agentpkg/internal/jsondoc"
 	"github.com/agentpkg/agentpkg/internal/parallel"
-	"github.com/agentpkg/agentpkg/internal/text"
-	"github.com/agentpkg/agentpkg/manifest"
-	"github.com/agentpkg/agentpkg/schemas"
 )
 
 // Options say how a batch is carried out.
@@ -69,4 +61,3 @@ func (s *Store) Install(ctx context.Context, plans []*Plan, options Options) ([]
 		return changes, nil
 	})
 }
-

@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
-	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/schemas"

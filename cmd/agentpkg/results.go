@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/app"
 	"github.com/agentpkg/agentpkg/internal/fault"
@@ -145,7 +146,11 @@ func (c *cli) printResult(r report, mark ui.Styled, result install.Result) {
 		}
 		out.Linef("%s %s%s: %s%s %s", mark, ui.Bold(p.Name), strings.TrimRight(" "+version, " "), contents(p), status, ui.Dim("("+pinned(p)+")"))
 		if len(p.Skills)+len(p.Servers) == 0 && result.Receipt != nil {
-			out.Linef("     %s %s", p.Name, p.Holds.Sentence())
+			out.Linef("     it %s", p.Holds.Sentence())
+		} else {
+			for _, held := range p.Holds {
+				out.Linef("     also %s", held)
+			}
 		}
 	}
 	c.printChanges("skills", result.Skills)
@@ -200,6 +205,8 @@ func (c *cli) printNotes(r report) {
 		}
 		for _, d := range found {
 			switch {
+			case d.Code == convert.CodeNotPortable:
+				// The plugin's own lines say this.
 			case d.Severity == schemas.Error || d.Severity == schemas.Warning && len(written) <= fewPlugins:
 				d.Path = strings.TrimSuffix(result.Name+"/"+d.Path, "/")
 				c.ui.Err.Diagnostic("", d)

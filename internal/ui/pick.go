@@ -140,12 +140,9 @@ func (l *pickList) setFilter(filter string) {
 	l.matches = slices.Concat(exact, named, described)
 }
 
-func (l *pickList) rows() int { return max(min(l.height-5, 15), 1) }
+func (l *pickList) rows() int { return max(l.height-3, 1) }
 
 func (l *pickList) View() tea.View {
-	if l.done {
-		return tea.NewView("")
-	}
 	s := l.stream
 	lines := []string{
 		s.sprintf("%s %s", Bold(l.title), Dim(fmt.Sprintf("%d of %d shown, %d picked", len(l.matches), len(l.choices), len(l.picked)))),
@@ -178,5 +175,8 @@ func (l *pickList) View() tea.View {
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, max(l.width-1, 20), "…")
 	}
-	return tea.NewView(strings.Join(lines, "\n"))
+	view := tea.NewView(strings.Join(lines, "\n"))
+	// Drawn in place, a list that shrinks leaves its old rows behind.
+	view.AltScreen = true
+	return view
 }
