@@ -114,6 +114,9 @@ var markup = sync.OnceValue(func() *strings.Replacer { return strings.NewReplace
 // escape makes an author's text one line that can open or close no tag, and drops
 // the characters that a model would read but a person would not see.
 func escape(s string) string {
+	if isPlain(s) {
+		return s
+	}
 	const nonJoiner, joiner = 0x200c, 0x200d // Some scripts need these.
 	return markup().Replace(strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Cf) && r != nonJoiner && r != joiner {
@@ -121,6 +124,16 @@ func escape(s string) string {
 		}
 		return r
 	}, text.OneLine(s)))
+}
+
+// isPlain finds the ASCII that escape would leave as it is, at a tenth of the cost.
+func isPlain(s string) bool {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == '&' || c == '<' || c == '>' {
+			return false
+		}
+	}
+	return s == strings.TrimSpace(s) && !strings.Contains(s, "  ")
 }
 
 var ownTag = sync.OnceValue(func() *regexp.Regexp {

@@ -76,12 +76,21 @@ type Hit struct {
 	Firm, FirmName, Contrary int
 }
 
-// A tally is what one term comes to in one document.
+// A cell is what the term in hand comes to in one document.
+type cell struct {
+	weights [2]float32 // For and against.
+	// fields has a bit for each field that has the term, and above those a bit for
+	// each that has a relative.
+	fields uint16
+}
+
+// A tally is a term's cell, once it is complete.
 type tally struct {
 	doc int32
 	// exact and relative have a bit for each field that has the term, or a relative.
 	exact, relative uint8
-	weights         [2]float32 // For and against.
+	// score is yet to be multiplied by the term's rarity.
+	score float32
 }
 
 // described has a bit for each field that an author writes to be found by.
@@ -93,9 +102,13 @@ func (t tally) contrary() bool { return t.exact&(1<<Against) != 0 && t.exact&des
 // scratch is the memory of one search.
 type scratch struct {
 	scores []float32
-	// tallies holds each term's in turn, and latest a document's last one, from 1.
+	// cells is zero but for the documents in touched, which has room for one more than all.
+	cells   []cell
+	touched []int32
+	// tallies holds each term's in turn.
 	tallies []tally
-	latest  []int32
+	// hitOf is a document's place among the hits, from 1.
+	hitOf []int32
 }
 
 // Search returns the best of the accepted documents, and at most limit of them.
@@ -103,11 +116,11 @@ type scratch struct {
 func (x *Index) Search(query string, limit int, accept func(doc int) bool, order func(a, b int) int) []Hit {
 	work, _ := x.scratch.Get().(*scratch)
 	if work == nil {
-		work = &scratch{scores: make([]float32, len(x.worth)), latest: make([]int32, len(x.worth))}
+		n := len(x.worth)
+		work = &scratch{scores: make([]float32, n), cells: make([]cell, n), touched: make([]int32, 0, n+1), hitOf: make([]int32, n)}
 	}
 	defer x.scratch.Put(work)
 	clear(work.scores)
-	clear(work.latest)
 	work.tallies = work.tallies[:0]
 
 	terms := parseQuery(query)
@@ -120,7 +133,7 @@ func (x *Index) Search(query string, limit int, accept func(doc int) bool, order
 	}
 
 	best := top(work.scores, limit, accept, order)
-	hits, hitOf := make([]Hit, len(best)), work.latest
+	hits, hitOf := make([]Hit, len(best)), work.hitOf
 	clear(hitOf)
 	for i, doc := range best {
 		hits[i], hitOf[doc] = Hit{Doc: doc, Score: float64(work.scores[doc])}, int32(i+1)
@@ -157,75 +170,76 @@ func (h *Hit) note(term queryTerm, t tally) {
 
 // tally adds a stem's tally for each document that has it or a relative.
 func (x *Index) tally(work *scratch, stem string) {
-	start, first := int32(len(work.tallies)), 0
+	first := 0
+	work.touched = work.touched[:0]
 	for _, s := range x.segments {
-		add := func(term int, exact bool) {
-			for list := s.postingsOf(term); list.next(); {
-				doc := first + list.doc
-				worth := x.worth[doc][list.field] * float32(list.count)
-				if worth == 0 {
-					continue
-				}
-				if work.latest[doc] <= start {
-					work.tallies = append(work.tallies, tally{doc: int32(doc)})
-					work.latest[doc] = int32(len(work.tallies))
-				}
-				if t := &work.tallies[work.latest[doc]-1]; exact {
-					t.exact |= 1 << list.field
-					t.weights[list.field/Against] += worth
-				} else {
-					t.relative |= 1 << list.field
-					t.weights[0] += worth * relativeWeight
-				}
-			}
-		}
 		if i := s.from(stem); i < len(s.TermEnds) && s.term(i) == stem {
-			add(i, true)
+			x.add(work, s.postingsOf(i).rest, first, 1, 1)
 		}
 		if hasRelatives(stem) {
 			family := relativeMark + stem[:shortestRelative]
 			for i := s.from(family); i < len(s.TermEnds) && strings.HasPrefix(s.term(i), family); i++ {
 				if related(stem, s.term(i)[len(relativeMark):]) {
-					add(i, false)
+					x.add(work, s.postingsOf(i).rest, first, 1<<8, relativeWeight)
 				}
 			}
 		}
 		first += len(s.Keys)
 	}
+	tallies, cells := work.tallies, work.cells
+	for _, doc := range work.touched {
+		c := &cells[doc]
+		t := tally{doc: doc, exact: uint8(c.fields), relative: uint8(c.fields >> 8), score: saturate(c.weights[0])}
+		if against := c.weights[1]; against > 0 && t.contrary() {
+			t.score -= saturate(against)
+		} else if against > 0 {
+			t.score *= 0.9 // "Not for scanned PDFs" must not lose a PDF skill the word.
+		}
+		if c.weights[0]+c.weights[1] > 0 { // Or the document is left out.
+			tallies = append(tallies, t)
+		}
+		*c = cell{}
+	}
+	work.tallies = tallies
+}
+
+// add puts postings into the cells. A search spends most of its time here, so it
+// decodes them itself and has no branch that a processor cannot predict.
+func (x *Index) add(work *scratch, postings []byte, doc int, mark uint16, weight float32) {
+	worth, cells, touched, n := x.worth, work.cells, work.touched[:cap(work.touched)], len(work.touched)
+	for i := 0; i+1 < len(postings); i += 2 {
+		distance := int(postings[i])
+		for shift := 7; postings[i] >= 0x80; shift += 7 {
+			i++
+			distance += (int(postings[i]) - 1) << shift // The 1 takes back the last byte's high bit.
+		}
+		doc += distance
+		field, count, c := Field(postings[i+1]&(1<<fieldBits-1)), postings[i+1]>>fieldBits, &cells[doc]
+		touched[n] = int32(doc)
+		n += int((uint32(c.fields) - 1) >> 31) // 1 for a cell that was zero.
+		c.fields |= mark << field
+		c.weights[field/Against] += worth[doc][field] * float32(count) * weight
+	}
+	work.touched = touched[:n]
 }
 
 // score adds one term's share to each document's score.
 func (x *Index) score(scores []float32, tallies []tally, weight float32) {
+	var counts [1 << 8]int32
+	for i := range tallies {
+		counts[tallies[i].exact]++
+	}
 	// A mention in a body counts as part of a document, or a word that long bodies
 	// use in passing would be worth nothing in the one name that has it.
 	const passing = 0.25
-	exact, relatives := 0.0, 0.0
-	for _, t := range tallies {
-		switch t.exact {
-		case 0:
-			relatives++
-		case 1 << Body:
-			exact += passing
-		default:
-			exact++
-		}
-	}
+	relatives := float64(counts[0])
+	exact := float64(len(tallies)) - relatives - (1-passing)*float64(counts[1<<Body])
 	rarity := func(frequency float64) float32 {
 		return weight * float32(math.Log(1+(float64(x.size)-frequency+0.5)/(frequency+0.5)))
 	}
-	ofExact, ofRelative := rarity(exact), rarity(exact+relatives)
+	rarities := [2]float32{rarity(exact + relatives), rarity(exact)}
 	for _, t := range tallies {
-		score := saturate(t.weights[0])
-		if t.contrary() {
-			score -= saturate(t.weights[1])
-		} else if t.weights[1] > 0 {
-			score *= 0.9 // "Not for scanned PDFs" must not lose a PDF skill the word.
-		}
-		if t.exact != 0 {
-			scores[t.doc] += score * ofExact
-		} else {
-			scores[t.doc] += score * ofRelative
-		}
+		scores[t.doc] += t.score * rarities[min(t.exact, 1)]
 	}
 }
 
@@ -234,7 +248,7 @@ func saturate(weight float32) float32 { return weight * (saturation + 1) / (weig
 // top returns the best documents in order, without sorting the rest.
 func top(scores []float32, limit int, accept func(int) bool, order func(a, b int) int) []int {
 	var best []int
-	var floor float32
+	floor := float32(math.SmallestNonzeroFloat32)
 	trim := func() {
 		slices.SortFunc(best, func(a, b int) int {
 			if byScore := cmp.Compare(scores[b], scores[a]); byScore != 0 {
@@ -245,7 +259,7 @@ func top(scores []float32, limit int, accept func(int) bool, order func(a, b int
 		best = best[:min(len(best), limit)]
 	}
 	for doc, score := range scores {
-		if score <= 0 || score < floor || score == floor && order(doc, best[limit-1]) > 0 || !accept(doc) {
+		if score < floor || score == floor && len(best) >= limit && order(doc, best[limit-1]) > 0 || !accept(doc) {
 			continue
 		}
 		if best = append(best, doc); len(best)/2 > limit {
