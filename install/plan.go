@@ -136,8 +136,8 @@ func (p *Plan) tidyFolder(tree *source.Tree, dir string) {
 	})
 	for _, name := range tree.Omitted(dir) {
 		p.converted.Diagnostics = append(p.converted.Diagnostics, schemas.Diagnostic{
-			Severity: schemas.Warning, Code: CodeEnvOmitted, Path: strings.TrimPrefix(name, dir+"/"),
-			Message: "was left out, because git ignores it and it may hold secrets",
+			Severity: schemas.Warning, Code: CodeGitIgnored, Path: strings.TrimPrefix(name, dir+"/"),
+			Message: "was left out, because git ignores it",
 		})
 	}
 }

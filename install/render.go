@@ -26,7 +26,7 @@ import (
 // The codes of the notes that this package adds to those of conversion.
 const (
 	CodeLFSPointer schemas.Code = "lfs-pointer"
-	CodeEnvOmitted schemas.Code = "env-omitted"
+	CodeGitIgnored schemas.Code = "git-ignored"
 )
 
 // A rendering is what a plan's files turned out to be.
