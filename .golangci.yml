@@ -25,6 +25,9 @@ linters:
       default-signifies-exhaustive: true
     gocognit:
       min-complexity: 30
+    modernize:
+      disable:
+        - slicesbackward # It panics in the pinned release.
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/agentpkg/agentpkg/internal/testenv"
@@ -29,16 +30,16 @@ func sshHosts(t *testing.T) string {
 	for _, key := range []string{"host", "user"} {
 		check(t, exec.Command(testenv.Program(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, key)).Run())
 	}
-	var client string
+	var client strings.Builder
 	for host, settings := range map[string]string{"modern": "AcceptEnv GIT_PROTOCOL", "old": "", "locked": "PubkeyAuthentication no"} {
 		// HOME is moved so that the account's own start-up files stay out of it.
 		testenv.WriteFiles(t, dir, map[string]string{host: fmt.Sprintf(
 			"HostKey %[1]s/host\nAuthorizedKeysFile %[1]s/user.pub\nStrictModes no\nPermitUserRC no\nPidFile none\nSetEnv HOME=%[1]s\nLogLevel QUIET\n%[2]s\n", dir, settings)})
-		client += fmt.Sprintf("Host %s\n\tProxyCommand %s -i -f %s/%[1]s\n", host, sshd, dir)
+		fmt.Fprintf(&client, "Host %s\n\tProxyCommand %s -i -f %s/%[1]s\n", host, sshd, dir)
 	}
-	client += fmt.Sprintf("Host *\n\tUser %s\n\tIdentityFile %s/user\n\tUserKnownHostsFile %[2]s/known\n\tStrictHostKeyChecking accept-new\n\tKexAlgorithms curve25519-sha256\n",
+	fmt.Fprintf(&client, "Host *\n\tUser %s\n\tIdentityFile %s/user\n\tUserKnownHostsFile %[2]s/known\n\tStrictHostKeyChecking accept-new\n\tKexAlgorithms curve25519-sha256\n",
 		must(user.Current()).Username, dir)
-	return saved(t, "config", []byte(client))
+	return saved(t, "config", []byte(client.String()))
 }
 
 func TestSSH(t *testing.T) {

@@ -68,11 +68,12 @@ func TestDescriptionCutByACommentWarns(t *testing.T) {
 }
 
 func TestAliasBombStaysSmall(t *testing.T) {
-	bomb := "name: a\ndescription: x\nl0: &l0 [x, x, x, x, x, x, x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("name: a\ndescription: x\nl0: &l0 [x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 30; i++ {
-		bomb += fmt.Sprintf("l%d: &l%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*l%d,", i-1), 8))
+		fmt.Fprintf(&bomb, "l%d: &l%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*l%d,", i-1), 8))
 	}
-	document := withFrontmatter(t, bomb+"allowed-tools: *l29\nmetadata: *l29")
+	document := withFrontmatter(t, bomb.String()+"allowed-tools: *l29\nmetadata: *l29")
 	if _, err := document.JSON(); err == nil || len(document.AllowedTools()) > 0 || len(document.Check("SKILL.md", "a")) != 2 {
 		t.Errorf("JSON: %v; tools: %d; findings: %v", err, len(document.AllowedTools()), document.Check("SKILL.md", "a"))
 	}
