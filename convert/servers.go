@@ -171,7 +171,7 @@ func (s serverSet) reportExtended(server mcpconfig.Server, variables []string, i
 		s.info(CodeServerExtended, mcpconfig.ExtensionFile, "server `%s` starts in the project, as it does in %s", server.Key, s.client)
 		return
 	}
-	others := "other clients get it without that"
+	others := "`" + mcpconfig.File + "` has it without that, for clients that ignore our extension"
 	if !isPortable {
 		others = "it is left out of `" + mcpconfig.File + "`"
 	}

@@ -61,7 +61,7 @@ func cannotUse(kind convert.Kind) topic {
 }
 
 func unapproved(noun string) topic {
-	return topic{schemas.Info, CodeWithheld, "waits for approval of", noun, "`agentpkg approve NAME` shows what would run"}
+	return topic{schemas.Info, CodeWithheld, "waits for approval of", noun, "`agentpkg approve NAME` allows it; with `--dry-run` it only shows what would run"}
 }
 
 type tally struct {
