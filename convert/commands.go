@@ -52,7 +52,8 @@ func (p *planner) findCommands() []command {
 			if file != top {
 				name = relative(top.rel, file.rel)
 			}
-			if name = stem(name); isSkillFile(path.Base(file.rel)) {
+			name = stem(name)
+			if isSkillFile(path.Base(file.rel)) {
 				name = path.Base(path.Dir(file.rel))
 			}
 			seen[file.src], commands = true, append(commands, command{spot: file, name: name})
@@ -152,7 +153,8 @@ func (p *planner) commandSkill(c command, r *repair) ([]byte, error) {
 		r.note(schemas.Warning, "", "keeps the command's frontmatter as text, because it cannot be read")
 	}
 	r.apply(r.doc.Set("name", r.name))
-	if description = strings.TrimSpace(description); description != "" || r.doc.Description() == "" {
+	description = strings.TrimSpace(description)
+	if description != "" || r.doc.Description() == "" {
 		r.apply(r.doc.Set("description", cmp.Or(description, firstLine(r.doc.Body()), "The "+r.name+" command")))
 	}
 	for _, field := range [][2]string{{"argumentHint", "argument-hint"}, {"allowedTools", "allowed-tools"}, {"model", "model"}} {

@@ -109,7 +109,8 @@ func (p *planner) findKind(k kind) {
 		n := 1
 		if k.member != "" {
 			// In the shape of the vendor's own file, which for language servers is flat.
-			if n = k.count(fields); !fields.has(k.member) && k.Kind != LSPServers {
+			n = k.count(fields)
+			if !fields.has(k.member) && k.Kind != LSPServers {
 				fields = object{k.member: encode(fields)}
 			}
 		}

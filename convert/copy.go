@@ -108,7 +108,8 @@ func (p *planner) copyTree() {
 	for _, m := range p.mounts {
 		if within(originalsDir, m.dest) {
 			before := len(p.files)
-			if c.place(m, nil); len(p.files) > before {
+			c.place(m, nil)
+			if len(p.files) > before {
 				p.info(CodeFileMoved, m.dest, "is the source's `%s`, whose place the package needs", m.rel)
 			}
 		} else {

@@ -216,7 +216,8 @@ func Describe(fsys fs.FS, candidates []Candidate) error {
 		if c.entry == nil || c.Dir == "" || t.inSubmodule(c.Dir) {
 			continue
 		}
-		if c.Layout = cmp.Or(t.guessLayout(c.Dir), c.Layout); c.Description == "" || c.Layout == Native {
+		c.Layout = cmp.Or(t.guessLayout(c.Dir), c.Layout)
+		if c.Description == "" || c.Layout == Native {
 			dirs, local = append(dirs, c.Dir), append(local, c)
 		}
 	}

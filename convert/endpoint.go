@@ -12,7 +12,8 @@ import (
 
 func (r *serverReader) endpoint(kind string) error {
 	r.Transport = mcpconfig.StreamableHTTP
-	if r.URL = r.template(r.takeText("httpUrl", "url", "serverUrl")); r.URL == "" {
+	r.URL = r.template(r.takeText("httpUrl", "url", "serverUrl"))
+	if r.URL == "" {
 		return errors.New("it has no `command`, and its `url` is empty or missing")
 	}
 	if kind == "sse" || kind == "" && !r.fields.has("httpUrl") && strings.HasSuffix(strings.TrimSuffix(r.URL, "/"), "/sse") {

@@ -34,7 +34,8 @@ func (f File) Open(source fs.FS) (io.ReadCloser, error) {
 		p.remaking.Lock()
 		defer p.remaking.Unlock()
 		p.bytesRead = 0
-		if f.data = f.remake(); p.err != nil {
+		f.data = f.remake()
+		if p.err != nil {
 			return nil, p.err
 		}
 	}
@@ -57,7 +58,8 @@ const maxHeld = 16 << 20
 
 // repaired returns a file that holds data, which remake can make again.
 func (p *planner) repaired(data []byte, remake func() ([]byte, error)) *File {
-	if p.held += cap(data); p.held <= maxHeld {
+	p.held += cap(data)
+	if p.held <= maxHeld {
 		return &File{data: data}
 	}
 	return &File{planner: p, remake: func() []byte {

@@ -66,7 +66,8 @@ func windowsRefuses(name string) bool {
 		return true
 	}
 	stem, _, _ := strings.Cut(name, ".")
-	switch stem = strings.ToLower(strings.TrimRight(stem, " ")); stem {
+	stem = strings.ToLower(strings.TrimRight(stem, " "))
+	switch stem {
 	case "con", "prn", "aux", "nul", "conin$", "conout$":
 		return true
 	}
@@ -100,7 +101,8 @@ func (p *planner) finishFiles() []File {
 				}
 				break
 			}
-			if claims[key] = this; windowsRefuses(path.Base(name)) {
+			claims[key] = this
+			if windowsRefuses(path.Base(name)) {
 				p.warn(CodeFileName, name, "is a name that Windows does not allow, so the plugin cannot be installed there")
 			}
 		}

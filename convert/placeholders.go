@@ -47,7 +47,8 @@ func cutPlaceholder(s string, bare bool) (inner, rest string) {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return s[1:i], s[i+1:]
 			}
 		}

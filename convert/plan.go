@@ -142,13 +142,15 @@ func (t *tree) settle(c Candidate) (Candidate, error) {
 	if _, err := t.list(dir); err != nil {
 		return c, err
 	}
-	if c.Dir = dir; !c.fetched {
+	c.Dir = dir
+	if !c.fetched {
 		return c, nil
 	}
 	if c.entry != nil {
 		c.entry = &entry{fields: c.entry.fields, layout: c.entry.layout}
 	}
-	if c.Dir = t.rootOf(dir); t.guessLayout(c.Dir) != "" || c.entry != nil && declaresParts(c.entry.fields) {
+	c.Dir = t.rootOf(dir)
+	if t.guessLayout(c.Dir) != "" || c.entry != nil && declaresParts(c.entry.fields) {
 		return c, nil
 	}
 	listing, err := t.detectFolder(c.Dir, c.Name)
@@ -165,7 +167,8 @@ func (t *tree) settle(c Candidate) (Candidate, error) {
 		return c, nil
 	}
 	inner := local[max(i, 0)]
-	if c.Dir = inner.Dir; inner.entry != nil {
+	c.Dir = inner.Dir
+	if inner.entry != nil {
 		c.entry, c.fetched = inner.entry, false
 	}
 	return c, nil

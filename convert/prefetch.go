@@ -70,7 +70,8 @@ func Anticipate(fsys fs.FS, at string, names []string) error {
 		return t.err
 	}
 	for ; ; dir = path.Dir(dir) {
-		if likely = append(likely, t.catalogueFiles(dir, t.present(dir, cataloguePlaces))...); dir == "." {
+		likely = append(likely, t.catalogueFiles(dir, t.present(dir, cataloguePlaces))...)
+		if dir == "." {
 			return cmp.Or(t.err, prefetch(fsys, likely))
 		}
 	}

@@ -35,7 +35,8 @@ func eachReference(content string, visit func(at int, written string, fromRoot b
 				break
 			}
 			before, _ := utf8.DecodeLastRuneInString(content[:at+i])
-			if at += i + len(start); start != "../" {
+			at += i + len(start)
+			if start != "../" {
 				found[at] = strings.HasPrefix(start, "PLUGIN_ROOT")
 			} else if !isPathRune(before) && before != '}' {
 				found[at-len(start)] = false
@@ -49,7 +50,8 @@ func eachReference(content string, visit func(at int, written string, fromRoot b
 		}
 		rest := strings.TrimLeftFunc(content[at:], isPathRune)
 		written := content[at : len(content)-len(rest)]
-		if done = at + len(written); !strings.HasSuffix(written, "..") {
+		done = at + len(written)
+		if !strings.HasSuffix(written, "..") {
 			written = strings.TrimRight(written, ".") // The end of a sentence.
 		}
 		if written != "" {
@@ -180,7 +182,8 @@ func (r *relocator) follow(dest, written string, fromRoot bool) (string, bool) {
 			return written, true
 		}
 		resolved, info := r.find(".", target)
-		if place = r.placeOfSource(resolved); place == "" {
+		place = r.placeOfSource(resolved)
+		if place == "" {
 			return written, info == nil
 		}
 		if rel := relative(r.root, target); resolved != target && within(r.root, target) && newDir == relative(r.root, oldDir) && r.placeOf(rel) == rel {

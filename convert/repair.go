@@ -162,7 +162,8 @@ func firstLine(body string) string {
 	fallback, inComment := "", false
 	for line := range strings.Lines(body) {
 		line = strings.TrimSpace(line)
-		if inComment = inComment || strings.HasPrefix(line, "<!--"); inComment {
+		inComment = inComment || strings.HasPrefix(line, "<!--")
+		if inComment {
 			inComment = !strings.Contains(line, "-->")
 			continue
 		}

@@ -59,7 +59,8 @@ func (p *planner) countBeside(dir string, isSkill map[string]bool, budget int) i
 	}
 	for _, n := range p.children(dir) {
 		if child := join(dir, n.Name()); budget >= 0 && !isSkill[child] && !isGit(n.Name()) {
-			if budget--; n.IsDir() {
+			budget--
+			if n.IsDir() {
 				budget = p.countBeside(child, isSkill, budget)
 			}
 		}

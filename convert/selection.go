@@ -109,7 +109,8 @@ func (p *planner) leaveOut(all, selected []spot) {
 	var names []string
 	for _, s := range all {
 		if _, gone := p.moves[s.rel]; !kept[s.rel] && !gone {
-			if p.move(s, ""); !chosen[s.src] {
+			p.move(s, "")
+			if !chosen[s.src] {
 				names = append(names, path.Base(s.rel))
 			}
 		}

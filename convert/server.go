@@ -115,7 +115,8 @@ func (r *serverReader) process() error {
 	}
 	for _, item := range asList(r.take("env_vars")) {
 		name, _ := asText(item)
-		if name = cmp.Or(name, asObject(item).text("name")); mcpconfig.IsVariableName(name) {
+		name = cmp.Or(name, asObject(item).text("name"))
+		if mcpconfig.IsVariableName(name) {
 			r.PassEnv = append(r.PassEnv, name)
 		}
 	}
@@ -205,7 +206,8 @@ func (r *serverReader) relocate(value string) string {
 	before, rel, found := strings.Cut(value, rootTemplate+"/")
 	prefix := before + rootTemplate + "/"
 	if !found {
-		if rel, found = strings.CutPrefix(value, "./"); r.fields.text("cwd") != "." && r.projectCwd {
+		rel, found = strings.CutPrefix(value, "./")
+		if r.fields.text("cwd") != "." && r.projectCwd {
 			return value
 		}
 		prefix = "./"

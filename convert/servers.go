@@ -56,7 +56,8 @@ func (p *planner) convertServers() {
 		if isPortable {
 			portable = append(portable, plain)
 		}
-		if plain.Extended = true; !isPortable || !reflect.DeepEqual(plain, whole) {
+		plain.Extended = true
+		if !isPortable || !reflect.DeepEqual(plain, whole) {
 			extension.Servers = append(extension.Servers, whole)
 			s.reportExtended(whole, s.need(whole, needed), isPortable)
 		}

@@ -49,7 +49,8 @@ func (p *planner) placeSkills(skills []spot) {
 	var later []spot
 	placed := map[string]string{}
 	place := func(d *draft, name string) {
-		if d.name = name; p.placeSkill(d) {
+		d.name = name
+		if p.placeSkill(d) {
 			p.skillNames[fold(name)], placed[name] = true, d.path()
 		}
 	}
@@ -75,7 +76,8 @@ func (p *planner) placeSkills(skills []spot) {
 		if p.skillNames[fold(name)] {
 			name = p.freeSkillName(skillName(path.Base(path.Dir(d.rel)) + "-" + name))
 		}
-		if place(d, name); p.skillNames[fold(name)] {
+		place(d, name)
+		if p.skillNames[fold(name)] {
 			arrivals = append(arrivals, name)
 		}
 	}

@@ -74,7 +74,8 @@ func (t *tree) list(dir string) ([]*node, error) {
 	}
 	nodes := make([]*node, len(entries))
 	for i, entry := range entries {
-		if nodes[i] = (&node{DirEntry: entry}); entry.IsDir() {
+		nodes[i] = &node{DirEntry: entry}
+		if entry.IsDir() {
 			t.folders++
 		}
 	}

@@ -145,7 +145,8 @@ func outlineOf(dir string) outline {
 		}
 		name := filepath.ToSlash(file[len(dir)+1:])
 		if info, err := entry.Info(); err == nil && !isDropping(name) {
-			if seen[name] = (outlineEntry{mode: info.Mode()}); !info.IsDir() {
+			seen[name] = outlineEntry{mode: info.Mode()}
+			if !info.IsDir() {
 				seen[name] = outlineEntry{info.Mode(), info.Size(), info.ModTime().UnixNano()}
 			}
 		}

@@ -44,7 +44,8 @@ func (s *Store) Install(ctx context.Context, plans []*Plan, options Options) ([]
 		changes := make([]change, len(plans))
 		names := map[string]bool{}
 		for i, plan := range plans {
-			switch changes[i].Name = plan.Name; {
+			changes[i].Name = plan.Name
+			switch {
 			case plan.Err != nil:
 				changes[i].fail(Failed, plan.Err)
 			case names[plan.Name]:

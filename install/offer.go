@@ -61,7 +61,8 @@ func (o *Offer) Find(name string) (convert.Candidate, error) {
 	}
 	names := make([]string, len(o.Candidates))
 	for i, candidate := range o.Candidates {
-		if names[i] = candidate.Name; strings.EqualFold(candidate.Name, name) {
+		names[i] = candidate.Name
+		if strings.EqualFold(candidate.Name, name) {
 			return candidate, nil
 		}
 	}

@@ -51,7 +51,8 @@ func (t *transaction) planGroup(ctx context.Context, fetcher *source.Fetcher, jo
 			jobs[i].Outcome = Current
 		}
 	})
-	if jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.Outcome != "" }); len(jobs) == 0 {
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.Outcome != "" })
+	if len(jobs) == 0 {
 		return
 	}
 

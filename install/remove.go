@@ -21,7 +21,8 @@ func (s *Store) Remove(ctx context.Context, names []string, options Options) ([]
 		changes := make([]change, len(names))
 		parallel.Each(len(names), func(i int) {
 			c := &changes[i]
-			if c.Name = names[i]; !slices.Contains(known, c.Name) {
+			c.Name = names[i]
+			if !slices.Contains(known, c.Name) {
 				c.fail(Failed, NotInstalled(c.Name, known))
 				return
 			}

@@ -176,7 +176,8 @@ func (r *renderer) link(file convert.File) error {
 		return err
 	}
 	// Windows, for most users, and FAT have no links.
-	if target = filepath.Join(filepath.Dir(name), target); rootfs.Contains(target, name) || disk.CopyTree(target, name) != nil {
+	target = filepath.Join(filepath.Dir(name), target)
+	if rootfs.Contains(target, name) || disk.CopyTree(target, name) != nil {
 		return err
 	}
 	return nil
@@ -187,7 +188,8 @@ func (r *renderer) digest(copied map[string]string) (string, error) {
 	reader := renderer{Plan: r.Plan, ctx: r.ctx}
 	hashes := make(map[string]string, len(r.converted.Inputs))
 	for _, name := range r.converted.Inputs {
-		if hashes[name] = copied[name]; hashes[name] == "" || r.checkedOut {
+		hashes[name] = copied[name]
+		if hashes[name] == "" || r.checkedOut {
 			var err error
 			if hashes[name], err = reader.hashInput(name); err != nil {
 				return "", err

@@ -89,7 +89,8 @@ func (t *transaction) stageUpdate(ctx context.Context, plan *Plan, old *receiptF
 	}
 	m := mergeFiles(old.Files, local, next.files, max(t.Edits, plan.edits))
 	c.Skills = changesBetween(old.Files.bySkill(), next.files.bySkill())
-	if c.Conflicts = m.conflicts; len(m.conflicts) > 0 {
+	c.Conflicts = m.conflicts
+	if len(m.conflicts) > 0 {
 		c.Receipt = &old.Receipt
 		c.fail(Conflict, fault.WithHint(fmt.Errorf("both you and upstream changed %s, so it was left as it is", text.Literals(m.conflicts, "and")),
 			"pass `--force` to take upstream's; yours will be backed up"))

@@ -164,7 +164,8 @@ func (s *Store) run(ctx context.Context, options Options, prepare func(*transact
 	}
 	results := make([]Result, len(changes))
 	for i, c := range changes {
-		if results[i] = c.Result; c.checked && c.Err == nil && !t.DryRun {
+		results[i] = c.Result
+		if c.checked && c.Err == nil && !t.DryRun {
 			t.vouch(c.Name)
 		}
 	}

@@ -23,7 +23,8 @@ func (s *Store) Update(ctx context.Context, fetcher *source.Fetcher, names []str
 			return nil, err
 		}
 		named := len(names) > 0
-		if names = slices.Compact(slices.Sorted(slices.Values(names))); !named {
+		names = slices.Compact(slices.Sorted(slices.Values(names)))
+		if !named {
 			names = known
 		}
 		changes, jobs := make([]change, len(names)), make([]*job, len(names))

@@ -58,7 +58,8 @@ func Parse(data []byte) (Manifest, []schemas.Diagnostic) {
 		}
 		diagnostics = append(diagnostics, violation.Diagnostic)
 	}
-	if diagnostics = schemas.Abridge(diagnostics); schemas.HasErrors(diagnostics) {
+	diagnostics = schemas.Abridge(diagnostics)
+	if schemas.HasErrors(diagnostics) {
 		return Manifest{Name: document.Text("name")}, diagnostics
 	}
 

@@ -166,7 +166,8 @@ func (c *Content) Prompt() string {
 func Tokens(s string) int {
 	quarters := 0
 	for _, r := range s {
-		if quarters++; r >= utf8.RuneSelf {
+		quarters++
+		if r >= utf8.RuneSelf {
 			quarters += 3
 		}
 	}

@@ -229,7 +229,8 @@ func (s *Skill) locate(name string) (fsys fs.FS, resolved string, err error) {
 			dir, name = ".", relative
 		}
 	}
-	if name = filepath.ToSlash(name); isHidden(name) {
+	name = filepath.ToSlash(name)
+	if isHidden(name) {
 		return nil, "", errDotfile
 	}
 	resolved, info, err := rootfs.Resolve(fsys, dir, name)

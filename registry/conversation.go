@@ -102,7 +102,8 @@ func (c *Conversation) match(turn Turn, text string, most int) Turn {
 		case !match.Named && cost > left:
 			turn.OverBudget = append(turn.OverBudget, match.Skill)
 		default:
-			if left -= cost; !match.Named {
+			left -= cost
+			if !match.Named {
 				matched++
 			}
 			turn.Active = append(turn.Active, c.commit(chosen, activation))

@@ -112,7 +112,8 @@ func (s *scan) children(parent *folder, folders, links []*folder) (_, _ []*folde
 		switch {
 		case name[0] == '.' || name == "node_modules":
 		case entry.IsDir():
-			if f.realDir = f.dir; parent.realDir != parent.dir {
+			f.realDir = f.dir
+			if parent.realDir != parent.dir {
 				f.realDir = child(parent.realDir, name)
 			}
 			folders = append(folders, f)

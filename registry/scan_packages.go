@@ -37,7 +37,8 @@ func (s *scan) packages(config *Config) {
 		u := &s.units[i]
 		name := filepath.Base(u.dir)
 		if u.embedded {
-			if u.record = readPackage(name, root.FS); u.dir == "" {
+			u.record = readPackage(name, root.FS)
+			if u.dir == "" {
 				u.Name = u.Package.Manifest.Name
 			}
 		} else if config.OnlyServers && config.OnlyPlugin != "" {
@@ -106,7 +107,8 @@ const attempts = 20
 func steadily(dir string, read func()) {
 	for range attempts {
 		before := stamp.Of(dir)
-		if read(); stamp.Of(dir) == before {
+		read()
+		if stamp.Of(dir) == before {
 			return
 		}
 	}

@@ -53,7 +53,8 @@ func (s *Snapshot) addPlugins(scan *scan, owners map[string]*Plugin) {
 	for _, u := range scan.units {
 		p := &Plugin{Name: u.Name, Dir: u.dir, Root: scan.root, Embedded: u.embedded, Package: u.Package, Enabled: !scan.root.Disabled[u.Name]}
 		if !p.HeldBack() {
-			if p.ReplacedBy = owners[p.Name]; p.ReplacedBy == nil && p.Status != manifest.Failed {
+			p.ReplacedBy = owners[p.Name]
+			if p.ReplacedBy == nil && p.Status != manifest.Failed {
 				owners[p.Name] = p
 			}
 		}

@@ -105,7 +105,8 @@ func readHeader(name string, doc *skill.Document, revision string) Header {
 			}
 			text := strings.Join(append(values, metadata[field]), "\n")
 			for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || strings.ContainsRune(separators, r) }) {
-				if item = strings.TrimSpace(item); item != "" {
+				item = strings.TrimSpace(item)
+				if item != "" {
 					items = append(items, strings.Clone(item))
 				}
 			}
@@ -146,7 +147,8 @@ func revisionOf(data []byte) string {
 
 func (h *Header) runsOn(goos string) bool {
 	return len(h.Platforms) == 0 || slices.ContainsFunc(h.Platforms, func(platform string) bool {
-		switch platform = strings.ToLower(platform); platform {
+		platform = strings.ToLower(platform)
+		switch platform {
 		case "all", "any", "*":
 			return true
 		case "macos", "mac", "osx":

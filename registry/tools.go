@@ -44,7 +44,8 @@ func (s *Snapshot) grants(tools []string, skills []*Skill) []Grant {
 		}
 	}
 	for _, g := range byTool {
-		if slices.Sort(g.Rules); slices.Contains(g.Rules, "") {
+		slices.Sort(g.Rules)
+		if slices.Contains(g.Rules, "") {
 			g.Rules = nil
 		}
 		g.Rules = slices.Compact(g.Rules)

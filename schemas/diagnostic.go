@@ -69,7 +69,8 @@ func Abridge(diagnostics []Diagnostic) []Diagnostic {
 	var kept, counts []Diagnostic
 	seen, countOf := map[string]int{}, map[string]int{}
 	for _, d := range diagnostics {
-		if seen[d.Path]++; seen[d.Path] <= maxFindings {
+		seen[d.Path]++
+		if seen[d.Path] <= maxFindings {
 			d.Message, d.Hint = Excerpt(d.Message), Excerpt(d.Hint)
 			kept = append(kept, d)
 			continue

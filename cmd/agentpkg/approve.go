@@ -112,7 +112,8 @@ func (c *cli) settleApprovals(cmd *cobra.Command, scope paths.Scope, names []str
 	}
 	var waiting []app.Runnables
 	for _, r := range all {
-		if r = r.Unapproved(); !r.Empty() {
+		r = r.Unapproved()
+		if !r.Empty() {
 			waiting = append(waiting, r)
 		}
 	}

@@ -28,7 +28,8 @@ func (c *cli) listCandidates(sources []opened) error {
 		if s.err == nil {
 			s.err = s.Describe()
 		}
-		if failures = append(failures, s.err); s.err != nil {
+		failures = append(failures, s.err)
+		if s.err != nil {
 			continue
 		}
 		c.printCatalogueFaults(s.Offer)

@@ -67,7 +67,8 @@ func (c *cli) export(cmd *cobra.Command, plans []*install.Plan, output string, f
 			continue
 		}
 		p := app.NewPlugin(summary, "", destination, receipt)
-		if plugins = append(plugins, p); !c.json {
+		plugins = append(plugins, p)
+		if !c.json {
 			for _, d := range p.Diagnostics {
 				c.ui.Err.Diagnostic("", d)
 			}

@@ -93,7 +93,8 @@ func (f *addFlags) server(args []string, dash int) (mcpconfig.Server, error) {
 		if !mcpconfig.IsVariableName(name) {
 			return server, fault.WithHint(usagef("an `--env` does not start with a variable's name"), "write it like `--env REGION=eu`")
 		}
-		if server.Env[name] = value; !given {
+		server.Env[name] = value
+		if !given {
 			server.Env[name] = "${" + name + "}"
 		}
 	}

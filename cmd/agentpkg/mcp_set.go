@@ -81,7 +81,8 @@ func (c *cli) setVariables(cmd *cobra.Command, flags *setFlags, ref string, give
 		return err
 	}
 	if len(given) == 0 {
-		if given = target.Missing; len(given) == 0 {
+		given = target.Missing
+		if len(given) == 0 {
 			c.ui.Err.Linef("`%s` has every value that it needs", ref)
 		}
 	}
@@ -98,7 +99,8 @@ func (c *cli) setVariables(cmd *cobra.Command, flags *setFlags, ref string, give
 		if err != nil {
 			return err
 		}
-		if bound = append(bound, boundVariable{variable.Name, binding}); !c.json {
+		bound = append(bound, boundVariable{variable.Name, binding})
+		if !c.json {
 			c.printBinding(ref, variable.Name, binding)
 		}
 	}

@@ -79,7 +79,8 @@ func (c *cli) resultsJSON(r report) []resultJSON {
 			row.Plugin = new(c.pluginOf(r, result))
 		}
 		if r.update && result.Changed() {
-			if row.State = string(install.Updated); r.dryRun {
+			row.State = string(install.Updated)
+			if r.dryRun {
 				row.State = "outdated"
 			}
 		}
@@ -104,7 +105,8 @@ func (c *cli) printResults(r report, failed bool) {
 		if len(results) == 0 {
 			continue
 		}
-		if changed = true; r.dryRun {
+		changed = true
+		if r.dryRun {
 			kind.past = kind.would
 		}
 		c.ui.Out.Linef("%s %s", kind.past, ui.Bold(text.Count(len(results), "plugin")))

@@ -28,7 +28,8 @@ A host binds one of its tools when an enabled skill's allowed-tools names it and
 you have not run "agentpkg disable --tool NAME". Name your host's tools; the default is
 the usual tools of agents, and those of MCP servers.`,
 	}, func(snapshot *registry.Snapshot, names []string) error {
-		if slices.Sort(names); len(names) == 0 {
+		slices.Sort(names)
+		if len(names) == 0 {
 			var unknown []string
 			if names, unknown = app.KnownTools(snapshot); len(unknown) > 0 {
 				c.ui.Warnf("some names in `allowed-tools` are unknown, and attach nothing: %s", someOf(unknown))
@@ -50,7 +51,8 @@ the usual tools of agents, and those of MCP servers.`,
 		if c.json {
 			return ui.JSON(c.ui, map[string][]tool{"tools": tools})
 		}
-		if c.ui.Out.Table([]string{"TOOL", "STATE", "SKILLS"}, rows); len(rows) == 0 {
+		c.ui.Out.Table([]string{"TOOL", "STATE", "SKILLS"}, rows)
+		if len(rows) == 0 {
 			c.ui.Err.Linef("No enabled skill attaches a tool")
 		}
 		return nil

@@ -88,7 +88,8 @@ func (f *Fetcher) openFile(ctx context.Context, spec Spec, needFS bool) (*Tree, 
 		if _, err := os.Stat(spec.Location); err != nil {
 			return nil, rootfs.Cause(err)
 		}
-		if spec.Pin = ""; spec.Path == "" {
+		spec.Pin = ""
+		if spec.Path == "" {
 			spec.Path = document
 		}
 		return f.openFolder(ctx, spec, filepath.Clean(spec.Location[:len(spec.Location)-len(document)]))

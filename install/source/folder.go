@@ -128,7 +128,8 @@ type folderFile struct {
 func (f folderFile) ReadDir(n int) ([]fs.DirEntry, error) {
 	for {
 		entries, err := f.File.ReadDir(n)
-		if entries = f.folder.visible(f.name, entries); len(entries) > 0 || err != nil || n <= 0 {
+		entries = f.folder.visible(f.name, entries)
+		if len(entries) > 0 || err != nil || n <= 0 {
 			return entries, err
 		}
 	}

@@ -34,7 +34,8 @@ func gitDirs(top string) (own, common string) {
 		}
 		return filepath.Join(dir, target)
 	}
-	if own = top; exists(filepath.Join(top, ".git")) {
+	own = top
+	if exists(filepath.Join(top, ".git")) {
 		own = follow(top, ".git", "gitdir:", filepath.Join(top, ".git"))
 	}
 	return own, follow(own, "commondir", "", own)

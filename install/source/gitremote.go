@@ -196,7 +196,8 @@ func (w *wireBackend) Trees(ctx context.Context, commit string) error {
 
 // Blobs implements gittree.Supplier. Callers that arrive during a request share the next.
 func (w *wireBackend) Blobs(ctx context.Context, commit string, ids []string) error {
-	if ids = w.missing(ids); len(ids) == 0 {
+	ids = w.missing(ids)
+	if len(ids) == 0 {
 		return nil
 	}
 	w.queueMu.Lock()
@@ -210,7 +211,8 @@ func (w *wireBackend) Blobs(ctx context.Context, commit string, ids []string) er
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if ids = w.missing(ids); len(ids) == 0 {
+	ids = w.missing(ids)
+	if len(ids) == 0 {
 		return nil
 	}
 	w.queueMu.Lock()

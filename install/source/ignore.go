@@ -87,7 +87,8 @@ func readPatterns(file string, domain []string) []gitignore.Pattern {
 	data, _ := os.ReadFile(file)
 	var patterns []gitignore.Pattern
 	for line := range strings.Lines(string(text.Decode(data))) {
-		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
+		line = strings.TrimRight(line, "\r\n")
+		if strings.TrimSpace(line) != "" && line[0] != '#' {
 			patterns = append(patterns, gitignore.ParsePattern(line, domain))
 		}
 	}

@@ -127,7 +127,8 @@ func (r *repository) expand(ctx context.Context, prefix string) (string, error) 
 	}
 	commits, err := r.commits(ctx, prefix)
 	slices.Sort(commits)
-	switch commits = slices.Compact(commits); {
+	commits = slices.Compact(commits)
+	switch {
 	case err != nil:
 		return "", err
 	case len(commits) == 0:

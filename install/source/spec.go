@@ -111,7 +111,8 @@ func checkRef(ref string) error {
 }
 
 func checkPath(name string) error {
-	if name = cleanPath(name); name == "" {
+	name = cleanPath(name)
+	if name == "" {
 		return nil
 	}
 	if !fs.ValidPath(name) || strings.ContainsFunc(name, unicode.IsControl) || strings.HasPrefix(name[1:], ":/") {
@@ -125,7 +126,8 @@ func checkPath(name string) error {
 
 // cleanPath gives the one spelling of a subpath; the root is "".
 func cleanPath(name string) string {
-	if name = path.Clean(strings.ReplaceAll(name, `\`, "/")); name == "." || name == "/" {
+	name = path.Clean(strings.ReplaceAll(name, `\`, "/"))
+	if name == "." || name == "/" {
 		return ""
 	}
 	return name

@@ -142,7 +142,8 @@ func (s *Spec) readPage(page []string) bool {
 		}
 		// github.com/owner/repo/sub@ref, as the shorthand has it.
 		whole := unescape(strings.Join(page, "/"))
-		if s.Path = whole; refMark(whole) >= 0 {
+		s.Path = whole
+		if refMark(whole) >= 0 {
 			s.Path, s.Ref = whole[:refMark(whole)], whole[refMark(whole)+1:]
 		}
 	}

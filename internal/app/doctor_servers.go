@@ -49,7 +49,8 @@ func (c *checkup) checkServers(ctx context.Context) {
 	tries.SetLimit(16)
 	for i, server := range servers {
 		health := &c.Health.Servers[i]
-		if health.Server = server; c.Connect && server.State == ServerReady {
+		health.Server = server
+		if c.Connect && server.State == ServerReady {
 			tries.Go(func() error {
 				health.Connection = server.try(ctx, c.Host)
 				return nil

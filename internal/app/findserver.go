@@ -34,7 +34,8 @@ func (a *App) findTarget(agent string, scope paths.Scope, ref string) (t target,
 	}
 	var names []string
 	for _, server := range t.grants.Servers(t.plugin) {
-		if names = append(names, server.Name()); server.Key == key {
+		names = append(names, server.Name())
+		if server.Key == key {
 			t.server = server
 			return t, nil
 		}

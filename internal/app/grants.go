@@ -173,7 +173,8 @@ func (a *App) SetApproved(ctx context.Context, all []Runnables, approved bool) e
 		for _, r := range all {
 			for _, server := range r.Servers {
 				server.owner.change(s, func(grant *state.Grant) {
-					if delete(grant.Servers, server.ID); approved {
+					delete(grant.Servers, server.ID)
+					if approved {
 						grant.Servers[server.ID] = server.Digest
 					}
 				})
@@ -182,7 +183,8 @@ func (a *App) SetApproved(ctx context.Context, all []Runnables, approved bool) e
 			}
 			if r.Hooks != nil {
 				r.Hooks.owner.change(s, func(grant *state.Grant) {
-					if grant.Hooks = ""; approved {
+					grant.Hooks = ""
+					if approved {
 						grant.Hooks = r.Hooks.digest
 					}
 				})

@@ -64,7 +64,8 @@ func (a *App) FindImports(dirs []string) ([]Import, error) {
 	if len(dirs) == 0 {
 		dirs = []string{own}
 		if project := filepath.Join(a.Paths.Project, ".claude", "skills"); a.Paths.Project != "" && project != own {
-			if dirs = append(dirs, project); !s.Trusts(a.Paths.ScopeKey(paths.Project)) {
+			dirs = append(dirs, project)
+			if !s.Trusts(a.Paths.ScopeKey(paths.Project)) {
 				boundaries[project] = a.Paths.Project
 			}
 		}

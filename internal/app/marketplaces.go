@@ -60,7 +60,8 @@ func readMarketplace(ctx context.Context, fetcher *source.Fetcher, name string, 
 	if err == nil {
 		err = offer.Describe()
 	}
-	if m.Err = err; err != nil {
+	m.Err = err
+	if err != nil {
 		return m
 	}
 	m.Name, m.Source = cmp.Or(name, manifest.Slug(offer.Name), manifest.Slug(offer.Tree.Name)), offer.Tree.Spec
@@ -152,7 +153,8 @@ func (a *App) UpdateMarketplaces(ctx context.Context, fetcher *source.Fetcher, n
 	}
 	after = make([]Marketplace, len(before))
 	parallel.Limited(parallel.Network, len(before), func(i int) {
-		if after[i] = readMarketplace(ctx, fetcher, before[i].Name, unpinned(before[i].Source)); after[i].Err == nil {
+		after[i] = readMarketplace(ctx, fetcher, before[i].Name, unpinned(before[i].Source))
+		if after[i].Err == nil {
 			a.cacheIndex(after[i])
 		}
 	})
@@ -210,7 +212,8 @@ func (a *App) Locate(ctx context.Context, fetcher *source.Fetcher, typed string)
 			return spec, "", fault.WithHint(fmt.Errorf("marketplace `%s`: %w", m.Name, m.Err), "say which marketplace you mean, as `%s@MARKETPLACE`", typed)
 		}
 		for _, e := range m.Entries {
-			if names = append(names, e.Name); strings.EqualFold(e.Name, typed) {
+			names = append(names, e.Name)
+			if strings.EqualFold(e.Name, typed) {
 				spec, found = unpinned(m.Source), append(found, e.Name+"@"+m.Name)
 			}
 		}

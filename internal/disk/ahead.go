@@ -22,7 +22,8 @@ type Ahead struct {
 func (a *Ahead) Wrote(dir string, files int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.files += files; a.files < aheadFiles || a.running {
+	a.files += files
+	if a.files < aheadFiles || a.running {
 		return
 	}
 	files, a.files, a.running = a.files, 0, true

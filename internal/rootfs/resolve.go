@@ -68,7 +68,8 @@ func Resolve(fsys fs.FS, dir, name string) (string, fs.FileInfo, error) {
 			current, info = next, nextInfo
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return fail(ErrLinkLoop)
 		}
 		target, err := fs.ReadLink(fsys, next)
@@ -78,7 +79,8 @@ func Resolve(fsys fs.FS, dir, name string) (string, fs.FileInfo, error) {
 		if isAbsolute(target) {
 			return fail(ErrEscapes)
 		}
-		if followed += len(target); followed > maxTargets {
+		followed += len(target)
+		if followed > maxTargets {
 			return fail(ErrLinkLoop)
 		}
 		rest = filepath.ToSlash(target) + "/" + rest

@@ -31,7 +31,8 @@ func (s *State) ChangeGrant(scopeKey, plugin, source string, change func(*Grant)
 	if grant.Env == nil {
 		grant.Env = map[string]string{}
 	}
-	if change(&grant); grant.Hooks == "" && len(grant.Servers)+len(grant.Env) == 0 {
+	change(&grant)
+	if grant.Hooks == "" && len(grant.Servers)+len(grant.Env) == 0 {
 		s.ForgetGrant(scopeKey, plugin)
 		return
 	}
@@ -40,7 +41,8 @@ func (s *State) ChangeGrant(scopeKey, plugin, source string, change func(*Grant)
 
 // ForgetGrant drops a plugin's approvals and bindings.
 func (s *State) ForgetGrant(scopeKey, plugin string) {
-	if delete(s.Grants[scopeKey], plugin); len(s.Grants[scopeKey]) == 0 {
+	delete(s.Grants[scopeKey], plugin)
+	if len(s.Grants[scopeKey]) == 0 {
 		delete(s.Grants, scopeKey)
 	}
 }

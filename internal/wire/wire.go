@@ -134,7 +134,8 @@ func (r *Reader) Read() (Message, error) {
 			return Message{}, io.EOF
 		}
 		line := bytes.TrimSpace(r.lines.Bytes())
-		if r.batch = Parse(line); len(r.batch) == 0 && len(line) > 0 && r.OnNoise != nil {
+		r.batch = Parse(line)
+		if len(r.batch) == 0 && len(line) > 0 && r.OnNoise != nil {
 			r.OnNoise(line)
 		}
 	}

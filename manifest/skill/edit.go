@@ -161,7 +161,8 @@ func rehomeAnchors(nodes []*yaml.Node, defined map[*yaml.Node]bool) []*yaml.Node
 		if node.Anchor != "" {
 			defined[node] = true
 		}
-		if copies[i] = node; len(node.Content) > 0 {
+		copies[i] = node
+		if len(node.Content) > 0 {
 			parent := *node
 			parent.Content = rehomeAnchors(node.Content, defined)
 			copies[i] = &parent

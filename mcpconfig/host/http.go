@@ -110,7 +110,8 @@ func (g *gate) attempt(original *http.Request, token string) (_ *http.Response, 
 	}
 	// What implements HTTP, MCP or the login comes before what is configured.
 	for name, value := range g.headers {
-		if name = http.CanonicalHeaderKey(name); req.Header[name] == nil && !isProtocolHeader(name) {
+		name = http.CanonicalHeaderKey(name)
+		if req.Header[name] == nil && !isProtocolHeader(name) {
 			req.Header.Set(name, value)
 		}
 	}

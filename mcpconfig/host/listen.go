@@ -46,7 +46,8 @@ func (r *remote) keepListening(conn mcp.Connection, opened func()) {
 					r.deliver(message)
 				}
 			})
-			if resp.Body.Close(); !streams {
+			resp.Body.Close()
+			if !streams {
 				return
 			}
 		} else if err = plainError(r.life, err); isRefusal(err) || errors.Is(err, errSessionLost) {

@@ -47,7 +47,8 @@ func findMirrors(inputSchema json.RawMessage) (mirrors []mirror, valid bool) {
 			walk(property, path)
 		}
 	}
-	if walk(root, nil); !valid {
+	walk(root, nil)
+	if !valid {
 		return nil, false
 	}
 	return mirrors, true

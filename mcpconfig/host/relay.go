@@ -134,7 +134,8 @@ func (r *relay) failure(call wire.Message, err error) wire.Message {
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
 		return wire.Message{ID: call.ID, Error: refusal}
 	}
-	if err = r.client.explain(err); r.advise != nil {
+	err = r.client.explain(err)
+	if r.advise != nil {
 		err = r.advise(err)
 	}
 	message := err.Error()

@@ -214,7 +214,8 @@ func (s *session) encode(r request, id json.RawMessage) json.RawMessage {
 		meta[mcp.MetaKeyProtocolVersion] = wire.String(r.revision)
 		meta[mcp.MetaKeyClientInfo], meta[mcp.MetaKeyClientCapabilities] = s.identity(), s.capabilities()
 	}
-	if delete(params, "_meta"); len(meta) > 0 {
+	delete(params, "_meta")
+	if len(meta) > 0 {
 		params["_meta"] = meta.JSON()
 	}
 	return params.JSON()

@@ -22,7 +22,8 @@ const (
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.data = append(t.data, p...); len(t.data) > 2*tailKept {
+	t.data = append(t.data, p...)
+	if len(t.data) > 2*tailKept {
 		t.data = t.data[:copy(t.data, t.data[len(t.data)-tailKept:])]
 	}
 	return len(p), nil

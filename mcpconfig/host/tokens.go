@@ -125,7 +125,8 @@ func (t *tokens) replace(ctx context.Context, stale string, refresh bool) (strin
 	var l login
 	err := t.store.Update(ctx, func(stored string) (string, error) {
 		l = parseLogin(stored, t.url)
-		if t.hold(l); !refresh || l.RefreshToken == "" || l.AccessToken != stale && !l.due() {
+		t.hold(l)
+		if !refresh || l.RefreshToken == "" || l.AccessToken != stale && !l.due() {
 			return stored, nil
 		}
 		err := l.refresh(ctx)

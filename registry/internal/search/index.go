@@ -262,7 +262,8 @@ func top(scores []float32, limit int, accept func(int) bool, order func(a, b int
 		if score < floor || score == floor && len(best) >= limit && order(doc, best[limit-1]) > 0 || !accept(doc) {
 			continue
 		}
-		if best = append(best, doc); len(best)/2 > limit {
+		best = append(best, doc)
+		if len(best)/2 > limit {
 			trim()
 			floor = scores[best[limit-1]]
 		}

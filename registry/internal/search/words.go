@@ -38,7 +38,8 @@ func words(text string, yield func(string)) {
 			if unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai) {
 				end(i)
 				next := i + utf8.RuneLen(r)
-				if yield(text[i:next]); previous >= 0 {
+				yield(text[i:next])
+				if previous >= 0 {
 					yield(text[previous:next])
 				}
 				previous = i
@@ -46,7 +47,8 @@ func words(text string, yield func(string)) {
 			}
 			inWord = unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark)
 		}
-		if previous = -1; !inWord {
+		previous = -1
+		if !inWord {
 			end(i)
 		} else if start < 0 {
 			start = i

@@ -252,7 +252,8 @@ func (c *Cache) trim() {
 	slices.SortFunc(files, func(a, b shelved) int { return cmp.Compare(b.ModTime().UnixNano(), a.ModTime().UnixNano()) })
 	room, counts := c.maxBytes, map[string]int{}
 	for _, file := range files {
-		if counts[file.shelf]++; file.Size() <= room && counts[file.shelf] <= maxShelfFiles {
+		counts[file.shelf]++
+		if file.Size() <= room && counts[file.shelf] <= maxShelfFiles {
 			room -= file.Size()
 			continue
 		}

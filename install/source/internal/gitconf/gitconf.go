@@ -198,7 +198,8 @@ func (c *Config) Rewrite(location string) string {
 			continue
 		}
 		if rest, ok := strings.CutPrefix(location, setting.Value); ok || setting.Value == location+".git" {
-			if rewritten, longest = setting.Subsection, len(setting.Value); ok {
+			rewritten, longest = setting.Subsection, len(setting.Value)
+			if ok {
 				rewritten += rest
 			}
 		}

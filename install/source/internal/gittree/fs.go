@@ -60,7 +60,8 @@ func (f FS) fetchAll(names []string, seen map[string]bool) (links []string, err 
 			if seen[name] || n.isSubmodule && n != found {
 				return false
 			}
-			if seen[name] = true; !n.mode.IsDir() && n.snapshot.Supplier != nil {
+			seen[name] = true
+			if !n.mode.IsDir() && n.snapshot.Supplier != nil {
 				wanted[n.snapshot] = append(wanted[n.snapshot], n.id)
 			}
 			if n.mode == treefs.Link {

@@ -163,7 +163,8 @@ func (s *Snapshot) list(ctx context.Context, parent *node) ([]treefs.Node, error
 		case mode&0o100 != 0:
 			child.mode = treefs.Executable
 		}
-		if data = rest[idSize:]; !strings.EqualFold(name, ".git") {
+		data = rest[idSize:]
+		if !strings.EqualFold(name, ".git") {
 			children = append(children, child)
 		}
 	}

@@ -100,7 +100,8 @@ const (
 func (r *packReader) Read(p []byte) (int, error) {
 	for len(r.unread) == 0 && r.err == nil {
 		var packet []byte
-		switch packet, r.err = r.next(); {
+		packet, r.err = r.next()
+		switch {
 		case r.err != nil:
 		case packet == nil && r.started:
 			r.err = io.EOF

@@ -51,7 +51,8 @@ func (p *patcher) WriteTo(w io.Writer) (written int64, err error) {
 			return written, errBadDelta
 		}
 		n, err := io.CopyBuffer(w, io.LimitReader(from, length), p.buffer)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		} else if n != length {
 			return written, errBadDelta
@@ -75,7 +76,8 @@ func (p *patcher) nextPiece() (from io.Reader, length int64, err error) {
 			}
 		}
 	}
-	if length = int64(binary.LittleEndian.Uint32(operands[4:])); length == 0 {
+	length = int64(binary.LittleEndian.Uint32(operands[4:]))
+	if length == 0 {
 		length = 1 << 16
 	}
 	return io.NewSectionReader(p.base, int64(binary.LittleEndian.Uint32(operands[:])), length), length, nil

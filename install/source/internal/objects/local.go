@@ -131,7 +131,8 @@ func (l *Local) stream(object plumbing.EncodedObject, depth int) (io.ReadCloser,
 		return nil, err
 	}
 	base, err := l.spool(func(w io.Writer) (int64, error) { return io.Copy(w, content) })
-	if _ = content.Close(); err != nil {
+	_ = content.Close()
+	if err != nil {
 		return nil, err
 	}
 	defer base.Close()

@@ -79,7 +79,8 @@ func (f *FS) walk(name string) (Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if node = Child(children, element); node == nil {
+		node = Child(children, element)
+		if node == nil {
 			return nil, fs.ErrNotExist
 		}
 	}

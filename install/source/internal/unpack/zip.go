@@ -100,7 +100,8 @@ func (m *zipMember) open() (content io.ReadCloser, err error) {
 	case zip.Store:
 		content = io.NopCloser(packed)
 	case zip.Deflate:
-		if content, _ = inflaters.Get().(io.ReadCloser); content == nil {
+		content, _ = inflaters.Get().(io.ReadCloser)
+		if content == nil {
 			content = flate.NewReader(packed)
 		} else {
 			err = content.(flate.Resetter).Reset(packed, nil)
@@ -150,7 +151,8 @@ func (z *zipReader) Read(p []byte) (int, error) {
 
 func (z *zipReader) Close() error {
 	content := z.content
-	if z.content = nil; content == nil {
+	z.content = nil
+	if content == nil {
 		return nil
 	}
 	if z.member.method == zip.Deflate {

@@ -140,7 +140,8 @@ func (s *Site) do(ctx context.Context, method, suffix string, header http.Header
 				base, login = s.move(moved)
 			}
 		case atHome && (refusal.Code == http.StatusUnauthorized || login != nil && method == http.MethodGet && mayMeanWrongUser(refusal.Code)):
-			if login = s.nextLogin(ctx, login, refusal.Code); login == nil {
+			login = s.nextLogin(ctx, login, refusal.Code)
+			if login == nil {
 				return nil, loginError(refusal)
 			}
 		default:
