@@ -139,7 +139,7 @@ var Clients = []*Client{
 		},
 		manifest: ".claude-plugin/plugin.json", dialect: convert.Claude, camelHooks: true,
 		parts:      []convert.Kind{convert.Agents, convert.Commands, convert.Hooks, convert.LSPServers},
-		serversKey: "mcpServers", entry: typedEntry,
+		serversKey: "mcpServers", entry: copilotEntry,
 	},
 	{
 		Name: "gemini", Title: "Gemini CLI", Variables: []string{"GEMINI_CLI_HOME"},

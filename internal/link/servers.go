@@ -29,6 +29,7 @@ type serverEntry struct {
 	Args    []string `json:"args,omitempty"`
 	URL     string   `json:"url,omitempty"`
 	EnvVars []string `json:"env_vars,omitempty"`
+	Tools   []string `json:"tools,omitempty"`
 }
 
 func typedEntry(s Server) serverEntry {
@@ -42,6 +43,14 @@ func typedEntry(s Server) serverEntry {
 func codexEntry(s Server) serverEntry {
 	entry := typedEntry(s)
 	entry.Type, entry.EnvVars = "", s.Env
+	return entry
+}
+
+// copilotEntry spells out a default that Copilot would add when it next saves the
+// file, after which the entry would no longer be ours to remove.
+func copilotEntry(s Server) serverEntry {
+	entry := typedEntry(s)
+	entry.Tools = []string{"*"}
 	return entry
 }
 

@@ -294,6 +294,33 @@ func TestProject(t *testing.T) {
 	}
 }
 
+// A client may add its defaults to our entries when it saves its configuration.
+func TestUnlinkAfterTheClientSaves(t *testing.T) {
+	for client, c := range map[string]struct {
+		config     string
+		flags, add []string
+	}{
+		"codex":   {"home/.codex/config.toml", nil, []string{"mine", "--", "true"}},
+		"copilot": {"home/.copilot/mcp-config.json", nil, []string{"mine", "--", "true"}},
+		"gemini":  {"project/.gemini/settings.json", []string{"--project"}, []string{"mine", "true"}},
+	} {
+		t.Run(client, func(t *testing.T) {
+			u := newUser(t, client)
+			u.agentpkg("trust")
+			u.install(append([]string{"--approve"}, c.flags...), "native")
+			u.agentpkg(append([]string{"link", client}, c.flags...)...)
+			u.Run(append([]string{client, "mcp", "add"}, c.add...)...)
+			for _, linked := range []bool{true, false} {
+				config, err := os.ReadFile(filepath.Join(filepath.Dir(u.Home), c.config))
+				if strings.Contains(string(config), "native-srv") != linked || !strings.Contains(string(config), "mine") {
+					t.Errorf("linked is %v, and the configuration is %s (%v)", linked, config, err)
+				}
+				u.agentpkg(append([]string{"unlink"}, c.flags...)...)
+			}
+		})
+	}
+}
+
 func TestServe(t *testing.T) {
 	u := newUser(t, testclient.Clients()...)
 	u.install([]string{"--approve"}, "native")
