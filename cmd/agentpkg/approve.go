@@ -11,6 +11,7 @@ import (
 	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/app"
+	"github.com/agentpkg/agentpkg/internal/link"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/internal/ui"
@@ -85,7 +86,7 @@ func (c *cli) approve(cmd *cobra.Command, flags *approveFlags, refs []string) er
 func (c *cli) settleInstalled(cmd *cobra.Command, r report, approve bool) error {
 	var names []string
 	for _, result := range r.results {
-		written := result.Changed() && result.Outcome != install.Removed && mayRun(result)
+		written := result.Changed() && result.Outcome != install.Removed && (approve || mayRun(result))
 		if !r.dryRun && (written || approve && result.Outcome == install.Current) {
 			names = append(names, result.Name)
 		}
@@ -99,7 +100,7 @@ func (c *cli) settleInstalled(cmd *cobra.Command, r report, approve bool) error 
 // mayRun spares the many plugins with no server and no hook from being read again.
 func mayRun(result install.Result) bool {
 	return result.Summary == nil || result.Receipt == nil || len(result.Summary.Servers) > 0 ||
-		slices.ContainsFunc(result.Receipt.Holds, func(held convert.Held) bool { return held.Kind == convert.Hooks || held.Kind == convert.LSPServers })
+		slices.ContainsFunc(result.Receipt.Holds, func(held convert.Held) bool { return link.Runs(held.Kind) })
 }
 
 // settleApprovals deals with what new plugins would run: it approves it when told

@@ -65,6 +65,7 @@ func (g *Grants) Hooks(plugin *registry.Plugin) *Hooks {
 	for _, file := range origin.Paths(convert.LSPServers) {
 		r.languageServers(file)
 	}
+	r.others(plugin, origin)
 	if len(r.Handlers) == 0 {
 		return nil
 	}

@@ -72,6 +72,7 @@ func (l *linker) linkPlugin(plugin *registry.Plugin) {
 		l.report.note(schemas.Warning, CodeUnusable, plugin.Dir, "remove some of its links to folders", "is, with its links followed, "+err.Error())
 		return
 	}
+	l.restoreApproved(plugin)
 	skills := l.choose(plugin.Skills, d.from)
 	l.addParts(d)
 	servers := l.nameServers(plugin)

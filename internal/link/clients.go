@@ -107,7 +107,7 @@ var Clients = []*Client{
 		user:     claudeRoute,
 		project:  func(p Place, dir string) route { return claudeRoute(p, join(dir, ".claude")) },
 		manifest: ".claude-plugin/plugin.json", dialect: convert.Claude, shallow: true, prefixes: true,
-		parts: []convert.Kind{convert.Agents, convert.Commands, convert.Hooks, convert.LSPServers, convert.OutputStyles},
+		parts: []convert.Kind{convert.Agents, convert.Commands, convert.Hooks, convert.LSPServers, convert.OutputStyles, convert.Monitors},
 		entry: typedEntry,
 	},
 	{
@@ -138,7 +138,7 @@ var Clients = []*Client{
 			}
 		},
 		manifest: ".claude-plugin/plugin.json", dialect: convert.Claude, camelHooks: true,
-		parts:      []convert.Kind{convert.Agents, convert.Commands, convert.Hooks, convert.LSPServers},
+		parts:      []convert.Kind{convert.Agents, convert.Commands, convert.Hooks, convert.LSPServers, convert.Extensions},
 		serversKey: "mcpServers", entry: copilotEntry,
 	},
 	{

@@ -169,13 +169,8 @@ func (c *contents) readPlugin(snapshot *registry.Snapshot, plugin *registry.Plug
 	for _, s := range plugin.Skills {
 		add(path.Join(skillPath(s), skill.File), s)
 	}
-	for _, name := range c.origin.Paths(convert.Agents) {
+	for _, name := range otherPrompts(c.origin) {
 		add(name, wholePlugin(plugin))
-	}
-	if c.origin.Layout == convert.Native { // In any other they have become skills.
-		for _, name := range c.origin.Paths(convert.Commands) {
-			add(name, wholePlugin(plugin))
-		}
 	}
 }
 

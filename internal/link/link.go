@@ -45,7 +45,12 @@ type Target struct {
 	AlsoUser bool
 }
 
-// Code is a plugin's hooks and language servers.
+// Runs reports whether a client starts components of a kind by itself, so that they need approval.
+func Runs(kind convert.Kind) bool {
+	return kind == convert.Hooks || kind == convert.LSPServers || kind == convert.Monitors || kind == convert.Extensions
+}
+
+// Code is what a plugin has of the kinds that run, and of [Frontmatter].
 type Code struct {
 	// Approved holds, by kind, each configuration that the user has approved.
 	Approved map[convert.Kind][]json.RawMessage

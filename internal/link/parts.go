@@ -46,7 +46,7 @@ func (l *linker) addParts(d *draft) {
 		case c.Kind == convert.Commands && origin.Layout != convert.Native: // They have become skills.
 		case !atHome || !slices.Contains(l.parts, c.Kind):
 			l.report.tally(cannotUse(c.Kind), d.plugin.Name, c.Count)
-		case (c.Kind == convert.Hooks || c.Kind == convert.LSPServers) && l.Code(d.plugin).Waiting:
+		case Runs(c.Kind) && l.Code(d.plugin).Waiting:
 			l.report.tally(unapproved(c.Kind.Noun()), d.plugin.Name, c.Count)
 		case l.addComponent(d, c):
 			d.parts[c.Kind] = c.Count
@@ -69,6 +69,14 @@ func (l *linker) addComponent(d *draft, c convert.Component) bool {
 		}
 		if len(servers) > 0 {
 			d.write(".lsp.json", l.withPaths(d, encode(servers)))
+		}
+	case convert.Monitors:
+		if monitors := l.Code(d.plugin).Approved[c.Kind]; len(monitors) > 0 {
+			d.write("monitors/monitors.json", l.withPaths(d, wire.Array(monitors)))
+		}
+	case convert.Extensions:
+		for _, dir := range c.Paths {
+			d.put(path.Join("extensions", path.Base(dir)), d.from.root.at(dir))
 		}
 	case convert.Apps:
 		if len(c.Paths) > 0 {

@@ -48,9 +48,11 @@ type topic struct {
 	start, noun, hint string
 }
 
+const approveHint = "`agentpkg approve NAME` allows it; with `--dry-run` it only shows what would run"
+
 var (
 	needsInput    = topic{schemas.Info, CodeWithheld, "waits for values for", "server", "`agentpkg mcp list` says what each needs"}
-	disarmed      = topic{schemas.Info, CodeWithheld, "does not get the hooks or servers in the frontmatter of", "file", ""}
+	disarmed      = topic{schemas.Info, CodeWithheld, "waits for approval of the hooks or servers in the frontmatter of", "file", approveHint}
 	renamed       = topic{schemas.Info, CodeRenamed, "knows skills that tie for a name as", "", ""}
 	readInPlace   = topic{schemas.Warning, CodeVisible, "reads these in place, though they are disabled, shadowed or invalid:", "", "move them out of its folders, or switch them off in the client"}
 	fromUserScope = topic{schemas.Warning, CodeVisible, "still has these from your own scope, though the project replaces them:", "", ""}
@@ -61,7 +63,7 @@ func cannotUse(kind convert.Kind) topic {
 }
 
 func unapproved(noun string) topic {
-	return topic{schemas.Info, CodeWithheld, "waits for approval of", noun, "`agentpkg approve NAME` allows it; with `--dry-run` it only shows what would run"}
+	return topic{schemas.Info, CodeWithheld, "waits for approval of", noun, approveHint}
 }
 
 type tally struct {
