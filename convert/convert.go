@@ -139,12 +139,8 @@ func (e *ManifestError) Error() string {
 
 // Hint returns the way to mend the first fault.
 func (e *ManifestError) Hint() string {
-	for _, d := range e.Diagnostics {
-		if d.Severity == schemas.Error {
-			return d.Hint
-		}
-	}
-	return ""
+	first, _ := schemas.FirstError(e.Diagnostics)
+	return first.Hint
 }
 
 // The codes that this package reports.

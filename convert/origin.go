@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/text"
@@ -153,7 +152,7 @@ func (o Origin) Holds() Holds {
 // String returns "3 agents (for Claude Code and Copilot CLI)".
 func (h Held) String() string {
 	k, _ := kindOf(h.Kind)
-	return text.Count(h.Count, k.noun) + " (for " + inWords(h.Clients) + ")"
+	return text.Count(h.Count, k.noun) + " (for " + text.List(h.Clients, "and") + ")"
 }
 
 // Sentence is the line to print, after its name, for a plugin that has no skill
@@ -166,12 +165,5 @@ func (h Holds) Sentence() string {
 	for _, held := range h {
 		parts = append(parts, held.String())
 	}
-	return "has no skills or MCP servers; it holds " + inWords(parts)
-}
-
-func inWords(items []string) string {
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
+	return "has no skills or MCP servers; it holds " + text.List(parts, "and")
 }

@@ -96,8 +96,3 @@ func variableName(name string) string {
 	}
 	return name
 }
-
-// isSupplied reports a name whose value comes from the client, not from the user.
-func isSupplied(name string) bool {
-	return name == mcpconfig.PluginRoot || name == mcpconfig.PluginData || name == mcpconfig.ProjectDir
-}

@@ -133,10 +133,8 @@ func (r *repair) finish() ([]byte, error) {
 }
 
 func (r *repair) check() error {
-	for _, d := range r.doc.Check("", r.name) {
-		if d.Severity == schemas.Error {
-			return &skill.SyntaxError{Line: d.Line, Err: errors.New(d.Message), Hint: d.Hint}
-		}
+	if d, failed := schemas.FirstError(r.doc.Check("", r.name)); failed {
+		return &skill.SyntaxError{Line: d.Line, Err: errors.New(d.Message), Hint: d.Hint}
 	}
 	return nil
 }

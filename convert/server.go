@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/credential"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/mcpconfig"
 )
@@ -131,7 +132,7 @@ func blankToFill(name, value string) string {
 	switch {
 	case value == "":
 		return "${" + variableName(name) + ":-}"
-	case standIn && mcpconfig.NamesCredential(name):
+	case standIn && credential.Named(name):
 		return "${" + variableName(name) + "}"
 	}
 	return value
@@ -251,7 +252,7 @@ func (r *serverReader) completed() mcpconfig.Server {
 		// Gemini hands every setting to the extension's servers.
 		whole.Env = maps.Clone(whole.Env)
 		for name := range r.variables {
-			if _, set := whole.Env[name]; !set && !isSupplied(name) {
+			if _, set := whole.Env[name]; !set && !mcpconfig.IsSupplied(name) {
 				put(&whole.Env, name, "${"+name+":-}")
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/credential"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/text"
@@ -188,7 +189,7 @@ func (s serverSet) portable(server mcpconfig.Server) (mcpconfig.Server, bool) {
 		filled = mcpconfig.Expand(value, func(r mcpconfig.Reference) string {
 			variable := s.variables[r.Name]
 			switch {
-			case isSupplied(r.Name):
+			case mcpconfig.IsSupplied(r.Name):
 				complete = complete && server.Transport == mcpconfig.Stdio && r.Name != mcpconfig.ProjectDir
 				return r.String()
 			case !r.HasDefault && (variable.Default == "" || variable.Secret):
@@ -223,8 +224,7 @@ func (s serverSet) portable(server mcpconfig.Server) (mcpconfig.Server, bool) {
 
 // isSecret reports a value that mcp.json must not hold.
 func isSecret(name, value string) bool {
-	const shortest = 8
-	return mcpconfig.NamesCredential(name) && len(value) >= shortest && !strings.Contains(value, "${")
+	return credential.Given(name, value) && !strings.Contains(value, "${")
 }
 
 func put(values *map[string]string, name, value string) {
@@ -240,10 +240,8 @@ func (p *planner) checkServer(server mcpconfig.Server) error {
 	if rest, bundled := strings.CutPrefix(server.Command, "./"); bundled && p.files[rest] != nil {
 		server.Command = "bundled"
 	}
-	for _, d := range server.Check(embed.FS{}) {
-		if d.Severity == schemas.Error {
-			return errors.New(strings.TrimPrefix(d.Message, "server `"+server.Key+"`: "))
-		}
+	if d, failed := schemas.FirstError(server.Check(embed.FS{})); failed {
+		return errors.New(strings.TrimPrefix(d.Message, "server `"+server.Key+"`: "))
 	}
 	return nil
 }

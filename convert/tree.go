@@ -203,7 +203,4 @@ func localPath(written string) (string, bool) {
 }
 
 // isAbsolute recognises every system's form, and a path from the home folder.
-func isAbsolute(name string) bool {
-	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, "\\") || strings.HasPrefix(name, "~/") ||
-		len(name) > 2 && name[1] == ':' && (name[2] == '/' || name[2] == '\\')
-}
+func isAbsolute(name string) bool { return rootfs.IsAbsolute(name) || strings.HasPrefix(name, "~/") }

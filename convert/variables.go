@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/agentpkg/agentpkg/internal/credential"
 	"github.com/agentpkg/agentpkg/mcpconfig"
 )
 
@@ -15,7 +16,7 @@ func (s serverSet) describeVariables(fields object) {
 		secret := about.text("sensitive", "password", "writeOnly")
 		s.variables[name] = mcpconfig.Variable{
 			Name: name, Description: about.text("description", "title", "name"), Default: about.text("default"), Optional: !required,
-			Secret: secret == "true" || about.text("format") == "password" || secret == "" && mcpconfig.NamesCredential(name),
+			Secret: secret == "true" || about.text("format") == "password" || secret == "" && credential.Named(name),
 		}
 	}
 	claude := fields.object("userConfig")
@@ -52,7 +53,7 @@ func (s serverSet) need(server mcpconfig.Server, needed map[string]mcpconfig.Var
 	}
 	for _, value := range templates(server) {
 		for _, r := range mcpconfig.References(value) {
-			if isSupplied(r.Name) {
+			if mcpconfig.IsSupplied(r.Name) {
 				continue
 			}
 			// Only a setting in the environment is likely to do when it is blank.
@@ -62,7 +63,7 @@ func (s serverSet) need(server mcpconfig.Server, needed map[string]mcpconfig.Var
 			}
 			earlier, known := needed[r.Name]
 			names[r.Name] = true
-			needed[r.Name] = mcpconfig.Variable{Name: r.Name, Optional: r.HasDefault && (!known || earlier.Optional), Secret: mcpconfig.NamesCredential(r.Name)}
+			needed[r.Name] = mcpconfig.Variable{Name: r.Name, Optional: r.HasDefault && (!known || earlier.Optional), Secret: credential.Named(r.Name)}
 		}
 	}
 	return slices.Sorted(maps.Keys(names))

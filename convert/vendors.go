@@ -1,13 +1,12 @@
 package convert
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/schemas"
 )
@@ -162,6 +161,5 @@ func pluginName(names ...string) string {
 			return slug
 		}
 	}
-	sum := sha256.Sum256([]byte(strings.Join(names, "")))
-	return "plugin-" + hex.EncodeToString(sum[:4])
+	return "plugin-" + text.Hash(strings.Join(names, ""), 8)
 }

@@ -1,20 +1,18 @@
 package install
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/agentpkg/agentpkg/internal/disk"
+	"github.com/agentpkg/agentpkg/internal/text"
 )
 
 // partialBackup is where a backup is put together. It is this store's alone,
 // since stores with locks of their own share the backup folder.
 func (s *Store) partialBackup() string {
-	sum := sha256.Sum256([]byte(s.Dir))
-	return filepath.Join(s.BackupDir, fmt.Sprintf(".partial-%x", sum[:6]))
+	return filepath.Join(s.BackupDir, ".partial-"+text.Hash(s.Dir, 12))
 }
 
 // backUp copies a package to <backup>/<name>-<time>. It copies, before the swap,

@@ -32,7 +32,7 @@ func (p *Plan) Export(ctx context.Context, destination string, overwrite bool) (
 	}
 	isZip := IsZip(destination)
 	switch entries, err := os.ReadDir(destination); {
-	case !exists(destination), isZip && overwrite, !isZip && err == nil && len(entries) == 0:
+	case !disk.Exists(destination), isZip && overwrite, !isZip && err == nil && len(entries) == 0:
 	case isZip:
 		return summary, nil, fault.WithHint(fmt.Errorf("`%s` already exists", destination), "pass `--force` to replace it")
 	default:
@@ -55,7 +55,7 @@ func (p *Plan) Export(ctx context.Context, destination string, overwrite bool) (
 	if isZip {
 		result += ".zip"
 		err = writeZip(result, staged.dir, p.converted.Files)
-	} else if exists(destination) {
+	} else if disk.Exists(destination) {
 		err = os.Remove(destination)
 	}
 	if err != nil {

@@ -139,7 +139,7 @@ func carryFolders(seen outline, staged string, base, next fileSet) error {
 	// Children come first, since a parent may turn out to be read-only.
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(seen))) {
 		mode, dir := seen[name].mode, filepath.Join(staged, name)
-		if !mode.IsDir() || next.blocks(name) || upstreams[name] && (mode&0o077 != 0 || !exists(dir)) {
+		if !mode.IsDir() || next.blocks(name) || upstreams[name] && (mode&0o077 != 0 || !disk.Exists(dir)) {
 			continue
 		}
 		if err := os.MkdirAll(dir, 0o755); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/testenv"
 )
 
@@ -110,7 +111,7 @@ func TestFoldersAcrossAnUpdate(t *testing.T) {
 	if info, err := os.Stat(private); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o700 {
 		t.Errorf("the user's empty, private folder is now %v, %v", info, err)
 	}
-	if exists(filepath.Join(store.Path("p"), "old")) {
+	if disk.Exists(filepath.Join(store.Path("p"), "old")) {
 		t.Error("a folder that upstream removed is still there")
 	}
 }

@@ -15,7 +15,7 @@ import (
 // there was none, and does nothing while another process is writing.
 func (s *Store) Recover() error {
 	lock := filepath.Join(s.Dir, lockName)
-	if !exists(lock) && !exists(filepath.Join(s.Dir, workName)) {
+	if !disk.Exists(lock) && !disk.Exists(filepath.Join(s.Dir, workName)) {
 		return nil
 	}
 	if err := s.checkProject(); err != nil {
@@ -35,7 +35,7 @@ func (s *Store) Recover() error {
 // the lock. Each step can itself be cut short and run again.
 func (s *Store) settle() error {
 	work := filepath.Join(s.Dir, workName)
-	if !exists(work) {
+	if !disk.Exists(work) {
 		return nil
 	}
 	// A cloned project can ship a work folder, so links in it are never followed.
@@ -43,7 +43,7 @@ func (s *Store) settle() error {
 		return os.Remove(work)
 	}
 	for _, name := range children(filepath.Join(work, asideDir)) {
-		if !exists(s.Path(name)) {
+		if !disk.Exists(s.Path(name)) {
 			if err := disk.Rename(filepath.Join(work, asideDir, name), s.Path(name)); err != nil {
 				return err
 			}

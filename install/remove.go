@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 )
 
@@ -48,7 +49,7 @@ func (s *Store) Remove(ctx context.Context, names []string, options Options) ([]
 
 func (t *transaction) stageRemoval(c *change) {
 	c.Outcome = Removed
-	if installed := t.Path(c.Name); exists(installed) {
+	if installed := t.Path(c.Name); disk.Exists(installed) {
 		c.Receipt, _ = ReadReceipt(installed) // A damaged receipt must not block its own cure.
 		c.seen = outlineOf(installed)
 		c.action, c.backUp = takeOut, !isLink(installed) && holdsWork(installed)

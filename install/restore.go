@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/agentpkg/agentpkg/install/source"
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 )
 
@@ -18,7 +19,7 @@ var ErrNoLockfile = errors.New("there is no lockfile to restore")
 // digest differs, and never writes the lockfile. What is already in place costs
 // no request. Local edits stay, and are named; deleted files come back.
 func (s *Store) Restore(ctx context.Context, fetcher *source.Fetcher, options Options) ([]Result, error) {
-	if !exists(s.Lockfile) {
+	if !disk.Exists(s.Lockfile) {
 		return nil, ErrNoLockfile
 	}
 	return s.run(ctx, options, func(t *transaction) ([]change, error) {

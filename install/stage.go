@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
 	"github.com/agentpkg/agentpkg/internal/text"
@@ -28,7 +29,7 @@ func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
 	plan.leaveOutDestination(t.Dir)
 	plan.checkedOut = t.locked != nil && plan.receipt != nil && plan.receipt.Source.Local() && plan.receipt.Source.Pin == "" && plan.receipt.Remote.Kind == ""
 	installed := t.Path(plan.Name)
-	if !exists(installed) {
+	if !disk.Exists(installed) {
 		c.Outcome = Installed
 		_, err := t.write(ctx, plan, c)
 		return err
@@ -179,7 +180,7 @@ func (p *Plan) stage(ctx context.Context, dir string) (*staging, error) {
 	}
 	loaded := manifest.LoadDir(dir)
 	if loaded.Status == manifest.Failed {
-		first := loaded.Diagnostics[slices.IndexFunc(loaded.Diagnostics, func(d schemas.Diagnostic) bool { return d.Severity == schemas.Error })]
+		first, _ := schemas.FirstError(loaded.Diagnostics)
 		return nil, fault.WithHint(errors.New(first.String()), "%s", first.Hint)
 	}
 	return &staging{rendered, dir, loaded}, nil

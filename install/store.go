@@ -106,8 +106,3 @@ func isLink(name string) bool {
 	info, err := os.Lstat(name)
 	return err == nil && rootfs.IsLink(info.Mode())
 }
-
-func exists(name string) bool {
-	_, err := os.Lstat(name)
-	return err == nil
-}

@@ -111,7 +111,7 @@ func (s *Store) begin(ctx context.Context, options Options) (t *transaction, err
 
 func (s *Store) lock(ctx context.Context) (unlock func(), err error) {
 	var missing []string
-	for dir := s.Dir; !exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := s.Dir; !disk.Exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		missing = append(missing, dir)
 	}
 	name := filepath.Join(s.Dir, lockName)
@@ -194,7 +194,7 @@ func (t *transaction) commit(ctx context.Context, changes []change) error {
 	if err := t.writeJournal(changes); err != nil {
 		return err
 	}
-	if exists(t.work) {
+	if disk.Exists(t.work) {
 		if err := errors.Join(disk.SyncTree(t.work, files), t.ahead.Wait()); err != nil {
 			return err
 		}
@@ -217,7 +217,7 @@ func (t *transaction) commit(ctx context.Context, changes []change) error {
 // hideFromGit keeps a project's plugins, which its lockfile restores, out of its commits.
 func (t *transaction) hideFromGit() {
 	holder := filepath.Dir(t.Dir)
-	if name := filepath.Join(holder, ".gitignore"); t.Lockfile != "" && holder != t.project() && !exists(name) {
+	if name := filepath.Join(holder, ".gitignore"); t.Lockfile != "" && holder != t.project() && !disk.Exists(name) {
 		_ = disk.WriteFile(name, []byte("*\n"), 0o644) // A courtesy, not worth failing for.
 	}
 }

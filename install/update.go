@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/agentpkg/agentpkg/install/source"
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 )
 
@@ -63,7 +64,7 @@ func (t *transaction) updateJob(c *change) *job {
 	j := &job{change: c, installed: receipt}
 	entry, listed := t.lockEntry(c.Name)
 	switch {
-	case receipt == nil && exists(t.Path(c.Name)), receipt != nil && receipt.Embedded():
+	case receipt == nil && disk.Exists(t.Path(c.Name)), receipt != nil && receipt.Embedded():
 		c.Outcome = Skipped
 		return nil
 	case listed:

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"os"
 	"path/filepath"
+
+	"github.com/agentpkg/agentpkg/internal/disk"
 )
 
 // A repository can commit a package with a receipt that claims the lockfile's pin
@@ -23,7 +25,7 @@ func (s *Store) wrote(name string) bool {
 		return true
 	}
 	voucher, err := s.voucher(name)
-	return err == nil && exists(voucher)
+	return err == nil && disk.Exists(voucher)
 }
 
 // vouch records a receipt that was just written or checked. Failing to costs

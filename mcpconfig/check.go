@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/agentpkg/agentpkg/internal/credential"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/schemas"
 )
@@ -197,20 +198,7 @@ func (c *checker) literal(name, value string, field ...string) {
 			c.report(schemas.Warning, CodePlaceholder, fmt.Sprintf("`%s` in `%s` is passed on as it stands, not expanded", r, field[0]), hint, field...)
 		}
 	}
-	const shortestSecret = 8
-	if len(references) == 0 && len(value) >= shortestSecret && NamesCredential(name) {
+	if len(references) == 0 && credential.Given(name, value) {
 		c.report(schemas.Warning, CodeCredential, fmt.Sprintf("`%s` looks like a credential, and everyone who has the package can read it", name), hint, field...)
 	}
-}
-
-// NamesCredential reports whether a header or variable is named like a secret.
-func NamesCredential(name string) bool {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' || r == '.' })
-	if len(words) == 0 {
-		return false
-	}
-	last := words[len(words)-1]
-	return last == "pat" || last == "auth" || slices.ContainsFunc(
-		[]string{"authorization", "cookie", "token", "secret", "password", "passwd", "key", "credential", "credentials"},
-		func(suffix string) bool { return strings.HasSuffix(last, suffix) })
 }

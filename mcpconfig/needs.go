@@ -38,7 +38,7 @@ func (s Server) Needs(variables []Variable) []Need {
 	}
 	s.eachTemplate(func(place, template string) {
 		for _, reference := range References(template) {
-			if !isSupplied(reference.Name) {
+			if !IsSupplied(reference.Name) {
 				need := use(reference.Name, place)
 				// A process gets HOME and the like anyway, so there is nothing to guard.
 				need.Passed = s.Transport == Stdio && slices.Contains(basicVariables, need.Name)
@@ -47,16 +47,12 @@ func (s Server) Needs(variables []Variable) []Need {
 		}
 	})
 	for _, name := range s.PassEnv {
-		if s.Transport == Stdio && !isSupplied(name) {
+		if s.Transport == Stdio && !IsSupplied(name) {
 			need := use(name, "env "+name)
 			need.Passed, need.Required = true, false
 		}
 	}
 	return needs
-}
-
-func isSupplied(name string) bool {
-	return name == PluginRoot || name == PluginData || name == ProjectDir
 }
 
 func describe(variables []Variable, name string) Variable {

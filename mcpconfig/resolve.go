@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/agentpkg/agentpkg/internal/credential"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
 )
@@ -109,11 +110,11 @@ func (r *resolver) bind() (err error) {
 		} else if need.Required {
 			missing = append(missing, need.Name)
 		}
-		credential := bound && isCredential(need, value)
-		if given || credential {
+		secret := bound && isCredential(need, value)
+		if given || secret {
 			r.launch.Secrets = append(r.launch.Secrets, value)
 		}
-		if credential {
+		if secret {
 			r.launch.Credentials = append(r.launch.Credentials, value)
 		}
 	}
@@ -128,9 +129,9 @@ func isCredential(need Need, value string) bool {
 	if address, err := url.Parse(value); err == nil && address.User != nil {
 		return true
 	}
-	return need.Secret || NamesCredential(need.Name) || slices.ContainsFunc(need.Places, func(place string) bool {
+	return need.Secret || credential.Named(need.Name) || slices.ContainsFunc(need.Places, func(place string) bool {
 		_, name, _ := strings.Cut(place, " ")
-		return NamesCredential(name)
+		return credential.Named(name)
 	})
 }
 

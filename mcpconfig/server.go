@@ -10,9 +10,9 @@
 package mcpconfig
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
+
+	"github.com/agentpkg/agentpkg/internal/text"
 )
 
 // Where the configuration lies in a package.
@@ -91,6 +91,5 @@ func ServerID(plugin, key string) string {
 	if id == exact && !strings.Contains(id, "--") {
 		return id
 	}
-	sum := sha256.Sum256([]byte(plugin + "/" + key))
-	return id + "--" + hex.EncodeToString(sum[:4])
+	return id + "--" + text.Hash(plugin+"/"+key, 8)
 }

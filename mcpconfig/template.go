@@ -10,6 +10,11 @@ const (
 	ProjectDir = "PROJECT_DIR"
 )
 
+// IsSupplied reports whether a name's value comes from the client, not from the user.
+func IsSupplied(name string) bool {
+	return name == PluginRoot || name == PluginData || name == ProjectDir
+}
+
 // A Reference is one ${NAME} or ${NAME:-default} in a template. A name is made
 // of ASCII letters, digits and "_", and does not start with a digit.
 type Reference struct {

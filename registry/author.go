@@ -139,17 +139,15 @@ func checkBody(body string) error {
 
 // refusal returns the first error among the diagnostics of a text about to be written.
 func refusal(diagnostics []schemas.Diagnostic) error {
-	for _, d := range diagnostics {
-		if d.Severity == schemas.Error {
-			return fault.WithHint(errors.New("the skill would be invalid: "+d.Message), "%s", d.Hint)
-		}
+	if d, failed := schemas.FirstError(diagnostics); failed {
+		return fault.WithHint(errors.New("the skill would be invalid: "+d.Message), "%s", d.Hint)
 	}
 	return nil
 }
 
 // lockSkill keeps out other processes' changes to a skill, and to its neighbours.
 func lockSkill(ctx context.Context, dir string) (unlock func(), err error) {
-	return disk.Lock(ctx, filepath.Join(filepath.Dir(realPath(dir)), ".agentpkg-author.lock"))
+	return disk.Lock(ctx, filepath.Join(filepath.Dir(disk.Resolved(dir)), ".agentpkg-author.lock"))
 }
 
 // Patch replaces one passage, which must occur in the body exactly once. Every

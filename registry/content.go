@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
@@ -206,7 +207,7 @@ func (s *Skill) Path(name string) (string, error) {
 	if err != nil {
 		return "", s.fileError(name, err)
 	}
-	return filepath.Join(realPath(s.boundary()), filepath.FromSlash(resolved)), nil
+	return filepath.Join(disk.Resolved(s.boundary()), filepath.FromSlash(resolved)), nil
 }
 
 // boundary is the folder that the skill's reads stay in.

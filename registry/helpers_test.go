@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/testenv"
 	"github.com/agentpkg/agentpkg/schemas"
 )
@@ -26,7 +27,7 @@ func manifestFile(name string) string {
 // world writes files, and returns a config with the roots loose/ and then plugins/.
 func world(t testing.TB, content files) (string, Config) {
 	t.Helper()
-	dir := realPath(t.TempDir())
+	dir := disk.Resolved(t.TempDir())
 	testenv.WriteFiles(t, dir, content)
 	return dir, Config{CacheDir: filepath.Join(dir, "cache"), Roots: []Root{
 		{Kind: LooseSkills, Scope: "user", Dir: filepath.Join(dir, "loose")},

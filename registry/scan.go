@@ -157,13 +157,5 @@ func unreadable(name string, err error) schemas.Diagnostic {
 	}
 }
 
-// realPath resolves links, or returns name when it leads nowhere.
-func realPath(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	}
-	return name
-}
-
 // child is filepath.Join for a clean folder and one name, at a fraction of the cost.
 func child(dir, name string) string { return dir + string(filepath.Separator) + name }

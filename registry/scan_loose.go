@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
@@ -55,14 +56,14 @@ func (s *scan) looseSkills() {
 // walk goes down a level at a time, and not into a skill. Links wait until
 // there is no real folder left, so that a skill is known by its own path.
 func (s *scan) walk() (skills []*folder) {
-	root := &folder{dir: s.root.Dir, realDir: realPath(s.root.Dir)}
+	root := &folder{dir: s.root.Dir, realDir: disk.Resolved(s.root.Dir)}
 	top := stamp.Open(root.dir)
 	defer top.Close()
 	level, links := s.children(root, nil, nil)
 	seen := make(map[string]bool, len(level))
 	for searched := 0; len(level)+len(links) > 0; {
 		if len(level) == 0 {
-			parallel.Each(len(links), func(i int) { links[i].realDir = realPath(links[i].dir) })
+			parallel.Each(len(links), func(i int) { links[i].realDir = disk.Resolved(links[i].dir) })
 			level, links = slices.DeleteFunc(links, func(f *folder) bool { return rootfs.Contains(f.realDir, root.realDir) }), nil
 		}
 		parallel.Each(len(level), func(i int) {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
@@ -26,7 +27,7 @@ func (s *scan) packages(config *Config) {
 	case root.Kind == PluginsFolder:
 		s.units = s.packageFolders(config)
 	case root.Dir != "" && isPackage(root.Dir):
-		s.units = []unit{{dir: root.Dir, realDir: realPath(root.Dir)}}
+		s.units = []unit{{dir: root.Dir, realDir: disk.Resolved(root.Dir)}}
 	case root.FS != nil:
 		s.units = []unit{{dir: root.Dir, embedded: true}}
 	}
@@ -58,13 +59,12 @@ func isPackage(dir string) bool {
 	if info, err := os.Stat(dir); err == nil {
 		return info.IsDir()
 	}
-	_, err := os.Lstat(dir)
-	return err == nil
+	return disk.Exists(dir)
 }
 
 func (s *scan) packageFolders(config *Config) []unit {
 	var units []unit
-	realRoot := realPath(s.root.Dir)
+	realRoot := disk.Resolved(s.root.Dir)
 	add := func(name string, plainFolder bool) {
 		dir := child(s.root.Dir, name)
 		switch {
@@ -72,7 +72,7 @@ func (s *scan) packageFolders(config *Config) []unit {
 		case plainFolder:
 			units = append(units, unit{dir: dir, realDir: child(realRoot, name)})
 		case isPackage(dir):
-			units = append(units, unit{dir: dir, realDir: realPath(dir)})
+			units = append(units, unit{dir: dir, realDir: disk.Resolved(dir)})
 		}
 	}
 	if config.OnlyPlugin != "" {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/schemas"
@@ -73,7 +73,7 @@ func (s *Snapshot) addPlugins(scan *scan, owners map[string]*Plugin) {
 func (s *Snapshot) addLoose(scan *scan, claimed map[string]bool) {
 	root := scan.root
 	prefix := cmp.Or(root.IDPrefix, "@"+root.Scope+":")
-	generated := sync.OnceValue(func() string { return child(realPath(s.config.Generated), "") })
+	generated := sync.OnceValue(func() string { return child(disk.Resolved(s.config.Generated), "") })
 	for _, u := range scan.units {
 		if s.config.Generated != "" && strings.HasPrefix(u.realDir, generated()) {
 			continue
@@ -116,7 +116,7 @@ func (s *Skill) ownState(platform string) (State, string) {
 	case s.source.Off:
 		return Disabled, "it has a `" + disabledFile + "`"
 	case !s.source.Loads:
-		return Invalid, firstError(s.Diagnostics)
+		return Invalid, whyInvalid(s.Diagnostics)
 	case s.Plugin != nil && !s.Plugin.Enabled:
 		return Disabled, "its plugin is switched off"
 	case s.Root.Disabled[s.ID]:
@@ -127,9 +127,9 @@ func (s *Skill) ownState(platform string) (State, string) {
 	return Active, ""
 }
 
-func firstError(diagnostics []schemas.Diagnostic) string {
-	if i := slices.IndexFunc(diagnostics, func(d schemas.Diagnostic) bool { return d.Severity == schemas.Error }); i >= 0 {
-		return diagnostics[i].String()
+func whyInvalid(diagnostics []schemas.Diagnostic) string {
+	if first, found := schemas.FirstError(diagnostics); found {
+		return first.String()
 	}
 	return "it does not load"
 }

@@ -200,23 +200,15 @@ func (p *Plugin) visible() bool { return !p.HeldBack() && p.ReplacedBy == nil }
 // Summary names what the plugin holds.
 func (p *Plugin) Summary() manifest.Summary {
 	summary := (&manifest.Package{Manifest: p.Manifest, Status: p.Status, MCP: p.MCP, Diagnostics: p.Diagnostics}).Summary()
-	summary.Skills, summary.Commands = p.SkillNames()
-	return summary
-}
-
-// SkillNames returns the names of the skills that load, and of those among them
-// that came from commands. Neither is nil.
-func (p *Plugin) SkillNames() (skills, commands []string) {
-	skills, commands = []string{}, []string{}
 	for _, s := range p.Skills {
 		if s.source.Loads {
-			skills = append(skills, s.Name)
+			summary.Skills = append(summary.Skills, s.Name)
 			if s.FromCommand {
-				commands = append(commands, s.Name)
+				summary.Commands = append(summary.Commands, s.Name)
 			}
 		}
 	}
-	return skills, commands
+	return summary
 }
 
 // DataDir returns the plugin's PLUGIN_DATA, or "" when its root has none.

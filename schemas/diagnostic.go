@@ -2,7 +2,6 @@ package schemas
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -51,7 +50,18 @@ func (d Diagnostic) String() string {
 
 // HasErrors reports whether any of the diagnostics is an Error.
 func HasErrors(diagnostics []Diagnostic) bool {
-	return slices.ContainsFunc(diagnostics, func(d Diagnostic) bool { return d.Severity == Error })
+	_, found := FirstError(diagnostics)
+	return found
+}
+
+// FirstError returns the first of the diagnostics that is an Error, if any is.
+func FirstError(diagnostics []Diagnostic) (first Diagnostic, found bool) {
+	for _, d := range diagnostics {
+		if d.Severity == Error {
+			return d, true
+		}
+	}
+	return Diagnostic{}, false
 }
 
 // CodeMore counts the findings about a file that are not shown.

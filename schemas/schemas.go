@@ -39,7 +39,6 @@ var (
 // A Schema is one embedded schema. It is compiled on first use.
 type Schema struct {
 	id       string
-	text     string
 	compiled func() *jsonschema.Schema
 }
 
@@ -50,7 +49,7 @@ var (
 )
 
 func newSchema(id, text string) Schema {
-	return Schema{id, text, sync.OnceValue(func() *jsonschema.Schema {
+	return Schema{id, sync.OnceValue(func() *jsonschema.Schema {
 		const location = "urn:agentpkg:embedded"
 		compiler := jsonschema.NewCompiler()
 		document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
@@ -63,9 +62,6 @@ func newSchema(id, text string) Schema {
 		return compiler.MustCompile(location)
 	})}
 }
-
-// Text returns the schema as JSON.
-func (s Schema) Text() string { return s.text }
 
 // DeclaredVersion returns the Agent Plugins release that a $schema value names,
 // supported or not, and "" for a value that is not one of the specification's.

@@ -172,7 +172,7 @@ func (c *cli) reportWaiting(scope paths.Scope, waiting []app.Runnables) {
 	}
 	flag := c.app.ScopeFlag(scope, names...)
 	if len(names) > fewPlugins {
-		c.ui.Err.Linef("%s have servers or hooks that will not run until approved: %s", text.Count(len(names), "plugin"), someOf(names))
+		c.ui.Err.Linef("%s have servers or hooks that will not run until approved: %s", text.Count(len(names), "plugin"), text.SomeOf(names))
 		names = []string{"NAME"}
 	}
 	if len(names) > 0 {

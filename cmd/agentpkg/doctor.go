@@ -98,7 +98,7 @@ func rowsOf[T any](items []T, row func(T) []ui.Styled) [][]ui.Styled {
 func pluginHealthRow(p app.PluginHealth) []ui.Styled {
 	details := []string{contents(p.Plugin)}
 	if skipped := slices.Concat(p.SkippedSkills, p.SkippedServers); len(skipped) > 0 {
-		details = append(details, "skipped "+someOf(skipped))
+		details = append(details, "skipped "+text.SomeOf(skipped))
 	}
 	if p.Edits != nil {
 		details = append(details, text.Count(len(p.Edits.All()), "local edit"))

@@ -37,7 +37,7 @@ func (c *cli) listCommand() *cobra.Command {
 			if len(rows) > 0 {
 				c.ui.Out.Table([]string{"PLUGIN", "VERSION", "STATUS", "CONTENTS", "SOURCE"}, rows)
 			}
-			if !slices.ContainsFunc(plugins, func(p app.Plugin) bool { return p.Name != builtins.Name && p.Name != builtins.MySkills }) {
+			if !slices.ContainsFunc(plugins, func(p app.Plugin) bool { return !builtins.Reserved(p.Name) }) {
 				c.ui.Hintf("install a plugin with `agentpkg install owner/repo`")
 			}
 			return nil

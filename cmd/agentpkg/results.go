@@ -178,17 +178,8 @@ func (c *cli) printChanges(what string, changes install.Changes) {
 
 func (c *cli) printPaths(what string, names []string) {
 	if len(names) > 0 {
-		c.ui.Out.Linef("     %s %s", what, someOf(names))
+		c.ui.Out.Linef("     %s %s", what, text.SomeOf(names))
 	}
-}
-
-// someOf lists the first few names, and counts the rest.
-func someOf(names []string) string {
-	const most = 6
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	}
-	return strings.Join(names, ", ")
 }
 
 // printNotes shows what was skipped, repaired or dropped. In a large batch
@@ -218,7 +209,7 @@ func (c *cli) printNotes(r report) {
 		}
 	}
 	if len(noted) > 0 {
-		c.ui.Warnf("%s about what was repaired or left out, in %s", text.Count(len(noted), "note"), someOf(slices.Compact(noted)))
+		c.ui.Warnf("%s about what was repaired or left out, in %s", text.Count(len(noted), "note"), text.SomeOf(slices.Compact(noted)))
 		c.ui.Hintf("`agentpkg show NAME` lists a plugin's notes")
 	}
 }

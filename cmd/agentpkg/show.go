@@ -56,9 +56,9 @@ func (c *cli) printPlugin(p app.Plugin) {
 		field("also", held.String())
 	}
 	if p.Edits != nil {
-		field("edited", someOf(p.Edits.Changed))
-		field("added", someOf(p.Edits.Added))
-		field("deleted", someOf(p.Edits.Deleted))
+		field("edited", text.SomeOf(p.Edits.Changed))
+		field("added", text.SomeOf(p.Edits.Added))
+		field("deleted", text.SomeOf(p.Edits.Deleted))
 	}
 	if len(p.Diagnostics) > 0 {
 		out.Linef("")

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentpkg/agentpkg/internal/app"
+	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/internal/ui"
 	"github.com/agentpkg/agentpkg/registry"
 )
@@ -32,7 +33,7 @@ the usual tools of agents, and those of MCP servers.`,
 		if len(names) == 0 {
 			var unknown []string
 			if names, unknown = app.KnownTools(snapshot); len(unknown) > 0 {
-				c.ui.Warnf("some names in `allowed-tools` are unknown, and attach nothing: %s", someOf(unknown))
+				c.ui.Warnf("some names in `allowed-tools` are unknown, and attach nothing: %s", text.SomeOf(unknown))
 				c.ui.Hintf("if your agent has such tools, name them: `agentpkg skills tools TOOL...`")
 			}
 		}

@@ -134,8 +134,3 @@ func (f folderFile) ReadDir(n int) ([]fs.DirEntry, error) {
 		}
 	}
 }
-
-func exists(name string) bool {
-	_, err := os.Lstat(name)
-	return err == nil
-}

@@ -4,15 +4,17 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/agentpkg/agentpkg/internal/disk"
 )
 
 func isBareRepository(dir string) bool {
-	return exists(filepath.Join(dir, "HEAD")) && exists(filepath.Join(dir, "objects")) && exists(filepath.Join(dir, "refs"))
+	return disk.Exists(filepath.Join(dir, "HEAD")) && disk.Exists(filepath.Join(dir, "objects")) && disk.Exists(filepath.Join(dir, "refs"))
 }
 
 // workTree finds the repository that dir lies in, and the slash path to dir from there.
 func workTree(dir string) (top, within string, ok bool) {
-	for top = dir; !exists(filepath.Join(top, ".git")); top = filepath.Dir(top) {
+	for top = dir; !disk.Exists(filepath.Join(top, ".git")); top = filepath.Dir(top) {
 		if top == filepath.Dir(top) {
 			return "", "", false
 		}
@@ -35,7 +37,7 @@ func gitDirs(top string) (own, common string) {
 		return filepath.Join(dir, target)
 	}
 	own = top
-	if exists(filepath.Join(top, ".git")) {
+	if disk.Exists(filepath.Join(top, ".git")) {
 		own = follow(top, ".git", "gitdir:", filepath.Join(top, ".git"))
 	}
 	return own, follow(own, "commondir", "", own)

@@ -137,7 +137,7 @@ func (w *wireBackend) refs(ctx context.Context, names []string) (refs gitwire.Re
 			if strings.HasSuffix(name, "/") {
 				return refs, offlineError()
 			}
-			if commit, head, _ := strings.Cut(w.fetcher.cache.Recall(key+name), " "); IsCommit(commit) {
+			if commit, head, _ := strings.Cut(w.fetcher.cache.Recall(key+name), " "); isCommit(commit) {
 				refs.Commits[name], refs.Head = commit, head
 			}
 		}

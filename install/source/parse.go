@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agentpkg/agentpkg/install/source/internal/gitwire"
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
@@ -63,7 +64,7 @@ func ParseDownload(written string) (Spec, error) {
 func checked(spec Spec, err error) (Spec, error) {
 	if err == nil {
 		spec.Path = cleanPath(spec.Path)
-		if IsCommit(spec.Ref) {
+		if isCommit(spec.Ref) {
 			spec.Ref = strings.ToLower(spec.Ref)
 		}
 		err = spec.Check()
@@ -142,7 +143,7 @@ func parseFileURL(typed, workDir string) (Spec, error) {
 	if err != nil {
 		return Spec{}, err
 	}
-	if spec.Kind == Folder && (ref != "" || exists(filepath.Join(spec.Location, ".git"))) {
+	if spec.Kind == Folder && (ref != "" || disk.Exists(filepath.Join(spec.Location, ".git"))) {
 		spec.Kind = Git
 	}
 	if ref != "" {

@@ -50,7 +50,7 @@ func (r *repository) resolve(ctx context.Context, spec Spec) (_ Spec, branch str
 }
 
 func (r *repository) revision(ctx context.Context, asked Spec) (revision, error) {
-	if IsCommit(asked.Ref) {
+	if isCommit(asked.Ref) {
 		return revision{ref: strings.ToLower(asked.Ref), commit: strings.ToLower(asked.Ref)}, nil
 	}
 	return r.revisions.get(ctx, asked, func() (revision, error) {
@@ -122,7 +122,7 @@ func (r *repository) defaultRevision(ctx context.Context) (revision, error) {
 
 // expand turns an abbreviated commit into a full one.
 func (r *repository) expand(ctx context.Context, prefix string) (string, error) {
-	if IsCommit(prefix) {
+	if isCommit(prefix) {
 		return prefix, nil
 	}
 	commits, err := r.commits(ctx, prefix)

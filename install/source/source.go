@@ -163,7 +163,7 @@ func (f *Fetcher) Resolve(ctx context.Context, spec Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if IsCommit(strings.TrimPrefix(spec.Pin, digestPrefix)) {
+	if isCommit(strings.TrimPrefix(spec.Pin, digestPrefix)) {
 		return spec.Pin, nil
 	}
 	tree, err := f.open(ctx, spec, false)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/agentpkg/agentpkg/install/source/internal/gitwire"
+	"github.com/agentpkg/agentpkg/internal/credential"
 	"github.com/agentpkg/agentpkg/internal/limits"
 )
 
@@ -51,8 +51,8 @@ const (
 	digestPrefix = "sha256:"
 )
 
-// IsCommit reports whether ref is a full commit id, which never moves.
-func IsCommit(ref string) bool { return isHex(ref) && (len(ref) == 40 || len(ref) == 64) }
+// isCommit reports whether ref is a full commit id, which never moves.
+func isCommit(ref string) bool { return isHex(ref) && (len(ref) == 40 || len(ref) == 64) }
 
 func isAbbreviation(ref string) bool { return isHex(ref) && len(ref) >= 7 && len(ref) <= 64 }
 
@@ -265,17 +265,5 @@ func (s Spec) typedURL() string {
 
 // harmlessQuery drops the parameters that grant access, as in a signed URL.
 func harmlessQuery(query string) string {
-	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(parameter string) bool {
-		name, value, hasValue := strings.Cut(parameter, "=")
-		name, _ = url.QueryUnescape(strings.ToLower(name))
-		// A long value is taken for a secret, unless its name says that it picks the file.
-		opaque := !hasValue && len(name) >= 16 || len(value) >= 20 && !slices.Contains([]string{
-			"id", "ref", "sha", "commit", "version", "versionid", "name", "path", "file", "filename",
-		}, name)
-		return opaque || slices.Contains([]string{"code", "sas", "hash", "otp"}, name) ||
-			slices.ContainsFunc([]string{
-				"token", "sig", "key", "secret", "pass", "pwd", "auth", "credential", "session", "jwt", "hmac", "policy",
-				"access", "ticket", "x-amz-", "x-goog-",
-			}, func(word string) bool { return strings.Contains(name, word) })
-	}), "&")
+	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), credential.InParameter), "&")
 }

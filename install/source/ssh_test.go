@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/testenv"
 	"github.com/agentpkg/agentpkg/internal/testgit"
 )
@@ -19,10 +20,10 @@ import (
 // "modern" lets git use protocol v2, "old" does not, and "locked" refuses our key.
 func sshHosts(t *testing.T) string {
 	sshd := "/usr/sbin/sshd"
-	if !exists(sshd) {
+	if !disk.Exists(sshd) {
 		sshd = testenv.Program(t, "sshd")
 	}
-	if os.Getuid() == 0 && exists("/run") { // Run by root, sshd needs this empty folder, which its service would make.
+	if os.Getuid() == 0 && disk.Exists("/run") { // Run by root, sshd needs this empty folder, which its service would make.
 		check(t, os.MkdirAll("/run/sshd", 0o755))
 	}
 	testenv.Program(t, "ssh")

@@ -110,7 +110,7 @@ func (s *Spec) readPage(page []string) bool {
 			return false
 		}
 		rest = shortRef(rest)
-		if ref, subpath, _ := strings.Cut(rest, "/"); subpath == "" || IsCommit(ref) || ref == "HEAD" {
+		if ref, subpath, _ := strings.Cut(rest, "/"); subpath == "" || isCommit(ref) || ref == "HEAD" {
 			s.Ref, s.Path = ref, subpath
 		} else {
 			s.refAndPath = rest

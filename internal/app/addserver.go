@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/builtins"
+	"github.com/agentpkg/agentpkg/internal/credential"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/manifest"
@@ -25,7 +26,7 @@ import (
 // of those variables are returned.
 func (a *App) AddServer(ctx context.Context, scope paths.Scope, server mcpconfig.Server, replace bool) (install.Result, []string, error) {
 	name := server.Key
-	if name == builtins.Name || name == builtins.MySkills {
+	if builtins.Reserved(name) {
 		return install.Result{}, nil, fault.WithHint(fmt.Errorf("the name `%s` is reserved", name), "choose another")
 	}
 	d := draft{Server: server, secrets: map[string]string{}}
@@ -61,7 +62,7 @@ type draft struct {
 // hide returns a value as it goes into the package: a reference, if the value or
 // the name that it is given under looks like a credential's.
 func (d *draft) hide(name, value string) string {
-	if value == "" || len(mcpconfig.References(value)) > 0 || !mcpconfig.NamesCredential(name) && !looksSecret(value) {
+	if value == "" || len(mcpconfig.References(value)) > 0 || !credential.Named(name) && !credential.Shaped(value) {
 		return value
 	}
 	variable := strings.ToUpper(strings.ReplaceAll(strings.ReplaceAll(manifest.Slug(name), "-", "_"), ".", "_"))
@@ -75,18 +76,6 @@ func (d *draft) hide(name, value string) string {
 	return "${" + variable + "}"
 }
 
-// tokenPrefixes start the tokens of well-known services, and any JWT.
-var tokenPrefixes = []string{"ghp_", "gho_", "ghu_", "ghs_", "github_pat_", "glpat-", "sk-", "sk_live_", "sk_test_", "xoxb-", "xoxp-", "AKIA", "AIza", "eyJ"}
-
-func looksSecret(value string) bool {
-	const shortestToken = 16
-	if address, err := url.Parse(value); err == nil && address.User != nil {
-		_, hasPassword := address.User.Password()
-		return hasPassword
-	}
-	return len(value) >= shortestToken && slices.ContainsFunc(tokenPrefixes, func(prefix string) bool { return strings.HasPrefix(value, prefix) })
-}
-
 // hideHeader keeps the scheme, so that a new token can be set without it.
 func (d *draft) hideHeader(name, value string) string {
 	scheme, token, _ := strings.Cut(value, " ")
@@ -94,7 +83,7 @@ func (d *draft) hideHeader(name, value string) string {
 		return scheme + " " + d.hide("TOKEN", strings.TrimSpace(token))
 	}
 	if lower := strings.ToLower(name); strings.Contains(lower, "auth") || strings.Contains(lower, "token") || strings.Contains(lower, "secret") {
-		if !mcpconfig.NamesCredential(name) {
+		if !credential.Named(name) {
 			name += "-secret"
 		}
 	}
@@ -154,9 +143,9 @@ func (d *draft) process(workDir string) {
 		switch flag := typed[i]; {
 		case isHeader && (flag == "--header" || flag == "-H"):
 			arg = header + ": " + d.hideHeader(header, strings.TrimSpace(content))
-		case strings.HasPrefix(arg, "http") && !looksSecret(arg):
+		case strings.HasPrefix(arg, "http") && !credential.Shaped(arg):
 			arg = d.hideQuery(arg, false)
-		case assigns && (strings.HasPrefix(name, "-") || mcpconfig.IsVariableName(name)) && !looksSecret(arg) && strings.Trim(value, "=") != "":
+		case assigns && (strings.HasPrefix(name, "-") || mcpconfig.IsVariableName(name)) && !credential.Shaped(arg) && strings.Trim(value, "=") != "":
 			arg = name + "=" + d.hide(name, value)
 		case strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && !strings.HasPrefix(flag, "--no-") && !strings.HasPrefix(arg, "-"):
 			arg = d.hide(flag, anchor(arg, false))
@@ -178,10 +167,8 @@ func (d *draft) files() (map[string][]byte, error) {
 	}
 	needs := d.Needs(nil)
 	d.Extended = len(needs) > 0 || filepath.IsAbs(d.Command) || strings.Contains(strings.Join(d.Args, " "), "${"+mcpconfig.ProjectDir)
-	for _, found := range d.Check(filesFS(nil)) {
-		if found.Severity == schemas.Error {
-			return nil, fault.WithHint(errors.New(found.Message), "%s", found.Hint)
-		}
+	if found, failed := schemas.FirstError(d.Check(filesFS(nil))); failed {
+		return nil, fault.WithHint(errors.New(found.Message), "%s", found.Hint)
 	}
 	plugin, err := manifest.Manifest{Name: d.Key, Description: "The " + d.Key + " MCP server"}.Marshal()
 	files := map[string][]byte{manifest.File: plugin}

@@ -150,7 +150,7 @@ func (a *App) NewPlugin(ctx context.Context, starter Starter, dir string) (Creat
 
 func (a *App) installStarter(ctx context.Context, starter Starter, files map[string][]byte) (Created, error) {
 	dir := a.userPackage(starter.Name)
-	if starter.Name == builtins.Name || starter.Name == builtins.MySkills {
+	if builtins.Reserved(starter.Name) {
 		return Created{}, fault.WithHint(fmt.Errorf("the name `%s` is reserved", starter.Name), "choose another")
 	}
 	result, err := a.InstallFiles(ctx, paths.User, starter.Name, files, starter.Replace)
@@ -178,8 +178,7 @@ func (a *App) placeSkill(ctx context.Context, name string, replace bool, fill fu
 // place has fill write a folder inside workDir, and moves it to dir whole.
 func (a *App) place(dir, workDir string, replace bool, fill func(dir string) error) (Created, error) {
 	created := Created{Name: filepath.Base(dir), Path: dir}
-	_, err := os.Lstat(dir)
-	taken := err == nil
+	taken := disk.Exists(dir)
 	if taken && !replace {
 		return created, alreadyExists(dir)
 	}

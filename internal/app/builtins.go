@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/agentpkg/agentpkg/install"
@@ -28,11 +27,11 @@ func planMySkills() *install.Plan {
 // missingSeeds plans those of our own two packages that are not on disk.
 func (a *App) missingSeeds() []*install.Plan {
 	var plans []*install.Plan
-	if _, err := os.Lstat(a.userPackage(builtins.Name)); err != nil {
+	if !disk.Exists(a.userPackage(builtins.Name)) {
 		plans = append(plans, planBuiltins())
 		plans[0].IfAbsent = true
 	}
-	if _, err := os.Lstat(a.userPackage(builtins.MySkills)); err != nil {
+	if !disk.Exists(a.userPackage(builtins.MySkills)) {
 		plans = append(plans, planMySkills())
 	}
 	return plans
@@ -70,7 +69,7 @@ func (a *App) Repair(ctx context.Context, force, dryRun bool) ([]install.Result,
 	results, err := a.installOwn(ctx, []*install.Plan{planBuiltins(), planMySkills()}, options)
 	// Of my-skills, only the manifest is ours to give back.
 	name := filepath.Join(a.userPackage(builtins.MySkills), manifest.File)
-	if _, missing := os.Lstat(name); err == nil && results[1].Outcome == install.Skipped && missing != nil {
+	if err == nil && results[1].Outcome == install.Skipped && !disk.Exists(name) {
 		results[1].Outcome, results[1].Restored = install.Updated, []string{manifest.File}
 		if !dryRun {
 			err = disk.WriteFile(name, builtins.MySkillsManifest(), 0o644)
@@ -83,7 +82,7 @@ func (a *App) Repair(ctx context.Context, force, dryRun bool) ([]install.Result,
 // of agentpkg, or have lost their receipt.
 func (a *App) StaleBuiltins(ctx context.Context) (bool, error) {
 	dir := a.userPackage(builtins.Name)
-	if _, err := os.Lstat(dir); err != nil {
+	if !disk.Exists(dir) {
 		return false, nil
 	}
 	same, err := planBuiltins().Matches(ctx, dir)

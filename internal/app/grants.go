@@ -2,8 +2,6 @@ package app
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"os"
 	"slices"
@@ -14,6 +12,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/secrets"
 	"github.com/agentpkg/agentpkg/internal/state"
+	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/registry"
 )
 
@@ -66,10 +65,7 @@ func (o owner) secretKey(slot string) string {
 	return o.secretsPrefix() + shortHash(o.source) + "/" + slot
 }
 
-func shortHash(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:12])
-}
+func shortHash(s string) string { return text.Hash(s, 24) }
 
 // succeedsAnother reports whether a new plugin may have the name of another whose
 // folder was deleted by hand. Nothing tells one hand-made plugin from the next.

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/agentpkg/agentpkg/convert"
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/paths"
@@ -92,7 +93,8 @@ func (a *App) FindImports(dirs []string) ([]Import, error) {
 // it. A link there may be a stranger's, and must not bring in the user's files.
 func untrustedCheckout(s *state.State, dir string) string {
 	seen, err := paths.Discover(os.Getenv, dir, "")
-	if _, gitErr := os.Lstat(filepath.Join(seen.Project, ".git")); err != nil || gitErr != nil || seen.Project == "" || s.Trusts(seen.ScopeKey(paths.Project)) {
+	isCheckout := err == nil && seen.Project != "" && disk.Exists(filepath.Join(seen.Project, ".git"))
+	if !isCheckout || s.Trusts(seen.ScopeKey(paths.Project)) {
 		return ""
 	}
 	return seen.Project
@@ -102,7 +104,7 @@ func skillFolders(dir string) []string {
 	if filepath.Base(dir) == skill.File {
 		return []string{filepath.Dir(dir)}
 	}
-	if _, err := os.Lstat(filepath.Join(dir, skill.File)); err == nil {
+	if disk.Exists(filepath.Join(dir, skill.File)) {
 		return []string{dir}
 	}
 	var folders []string
@@ -126,13 +128,12 @@ func (a *App) sift(imports []Import) error {
 	for i := range imports {
 		one := &imports[i]
 		dir, _ := rootfs.RealPath(one.From) // Copying says what is wrong with it.
-		_, absent := os.Lstat(filepath.Join(dir, skill.File))
 		switch first := firstOfName[one.Name]; {
 		case inPlace[dir] != "":
 			one.Reason = inPlace[dir]
 		case home != "" && rootfs.Contains(home, dir) && !rootfs.Contains(filepath.Join(home, filepath.Base(a.Paths.Backup())), dir):
 			one.Reason = "agentpkg keeps it already"
-		case absent != nil:
+		case !disk.Exists(filepath.Join(dir, skill.File)):
 			one.Reason = "it is switched off"
 		case one.Name == "":
 			one.err = fault.WithHint(errors.New("its folder's name has no letter or digit"), "rename the folder")
@@ -190,8 +191,8 @@ func (a *App) copyImport(ctx context.Context, one *Import, replace, dryRun bool)
 		one.State, one.Reason, one.Diagnostics = ImportSkipped, "it is already imported", one.Diagnostics[:0]
 		return nil
 	}
-	if _, err := os.Lstat(target); dryRun {
-		if err == nil && !replace {
+	if dryRun {
+		if disk.Exists(target) && !replace {
 			return alreadyExists(target)
 		}
 		return nil

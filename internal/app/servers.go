@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/text"
@@ -150,7 +151,7 @@ func (a *App) ScopeFlag(scope paths.Scope, plugins ...string) []string {
 		other = paths.User
 	}
 	for _, plugin := range plugins {
-		if _, err := os.Lstat(filepath.Join(a.Paths.Plugins(other), plugin)); err == nil && a.Paths.Project != "" {
+		if disk.Exists(filepath.Join(a.Paths.Plugins(other), plugin)) && a.Paths.Project != "" {
 			return []string{"--" + string(scope)}
 		}
 	}

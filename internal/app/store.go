@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"testing/fstest"
 
@@ -37,8 +36,7 @@ func (a *App) Store(scope paths.Scope) (*install.Store, error) {
 
 // HasLockfile reports whether this is a project that pins plugins.
 func (a *App) HasLockfile() bool {
-	_, err := os.Lstat(a.Paths.Lockfile())
-	return a.Paths.Project != "" && err == nil
+	return a.Paths.Project != "" && disk.Exists(a.Paths.Lockfile())
 }
 
 // Fetcher returns a fetcher for one command. Close it afterwards.
@@ -60,7 +58,7 @@ func (a *App) Recover() error {
 // Install writes plans to a scope. Plans that claim one of our own names fail.
 func (a *App) Install(ctx context.Context, scope paths.Scope, plans []*install.Plan, options install.Options) ([]install.Result, error) {
 	for _, plan := range plans {
-		if plan.Err == nil && (plan.Name == builtins.Name || plan.Name == builtins.MySkills) {
+		if plan.Err == nil && builtins.Reserved(plan.Name) {
 			plan.Err = fault.WithHint(errors.New("this name is reserved"), "pass `--as NAME` to give it another")
 		}
 	}
@@ -134,7 +132,8 @@ func (a *App) Remove(ctx context.Context, scope paths.Scope, names []string, pur
 
 func (a *App) purge(scope paths.Scope, r *install.Result, dryRun bool) {
 	data := a.Paths.Data(scope, r.Name)
-	if _, err := os.Lstat(data); err != nil || r.Err != nil && !errors.Is(r.Err, install.ErrNotInstalled) {
+	gone := r.Err == nil || errors.Is(r.Err, install.ErrNotInstalled)
+	if !gone || !disk.Exists(data) {
 		return
 	}
 	r.Outcome, r.Err = install.Removed, nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/credential"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/state"
@@ -105,7 +106,7 @@ func (s *Server) EnvNames() []string {
 // it declares, and does not call secret.
 func (g *Grants) skillVariable(plugin *registry.Plugin, name string) (string, bool) {
 	declared := slices.ContainsFunc(plugin.MCP.Variables, func(v mcpconfig.Variable) bool { return v.Name == name && !v.Secret })
-	if !declared || mcpconfig.NamesCredential(name) {
+	if !declared || credential.Named(name) {
 		return "", false
 	}
 	o, err := g.app.ownerOf(plugin)

@@ -12,6 +12,9 @@ const (
 	MySkills = "my-skills"
 )
 
+// Reserved reports whether a plugin's name is that of one of those two.
+func Reserved(name string) bool { return name == Name || name == MySkills }
+
 //go:embed package
 var files embed.FS
 

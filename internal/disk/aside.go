@@ -10,11 +10,11 @@ import (
 // BackupName returns a path in dir, not yet taken, for a backup of name made now.
 func BackupName(dir, name string) string {
 	stem := filepath.Join(dir, name+time.Now().Format("-20060102-150405"))
-	for n, backup := 2, stem; ; n, backup = n+1, fmt.Sprintf("%s-%d", stem, n) {
-		if _, err := os.Lstat(backup); err != nil {
-			return backup
-		}
+	backup := stem
+	for n := 2; Exists(backup); n++ {
+		backup = fmt.Sprintf("%s-%d", stem, n)
 	}
+	return backup
 }
 
 // MoveAside moves a file, link or folder into a backup folder, which may be on

@@ -3,15 +3,14 @@
 package paths
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"os"
 	"path/filepath"
 	"runtime"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/text"
 )
 
 // A Scope says whom an installed plugin is for.
@@ -66,15 +65,8 @@ func Discover(getenv func(string) string, workDir, pluginsDir string) (Paths, er
 	if p.PluginsDir == filepath.Join(p.Home, "plugins") {
 		p.PluginsDir = ""
 	}
-	p.Project = findProject(resolved(workDir), resolved(p.UserHome), resolved(p.Home))
+	p.Project = findProject(disk.Resolved(workDir), disk.Resolved(p.UserHome), disk.Resolved(p.Home))
 	return p, nil
-}
-
-func resolved(name string) string {
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		return target
-	}
-	return name
 }
 
 // findProject stops below the home folder, where .agentpkg is the user's own.
@@ -87,7 +79,7 @@ func findProject(workDir, userHome, home string) string {
 	}
 	for _, marker := range []string{LockfileName, ".git"} {
 		for dir := workDir; eligible(dir); dir = filepath.Dir(dir) {
-			if _, err := os.Lstat(filepath.Join(dir, marker)); err == nil {
+			if disk.Exists(filepath.Join(dir, marker)) {
 				return dir
 			}
 		}
@@ -124,8 +116,7 @@ func (p Paths) ScopeKey(scope Scope) string {
 func (p Paths) Data(scope Scope, plugin string) string {
 	folder := p.ScopeKey(scope)
 	if folder != string(User) {
-		sum := sha256.Sum256([]byte(folder))
-		folder = hex.EncodeToString(sum[:8])
+		folder = text.Hash(folder, 16)
 	}
 	return filepath.Join(p.Home, "data", folder, plugin)
 }

@@ -37,7 +37,7 @@ func Resolve(fsys fs.FS, dir, name string) (string, fs.FileInfo, error) {
 	fail := func(err error) (string, fs.FileInfo, error) {
 		return "", nil, &fs.PathError{Op: "resolve", Path: path.Join(dir, name), Err: err}
 	}
-	if isAbsolute(name) {
+	if IsAbsolute(name) {
 		return fail(ErrEscapes)
 	}
 	var info fs.FileInfo // of current; nil for a folder that needed no look
@@ -76,7 +76,7 @@ func Resolve(fsys fs.FS, dir, name string) (string, fs.FileInfo, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		if isAbsolute(target) {
+		if IsAbsolute(target) {
 			return fail(ErrEscapes)
 		}
 		followed += len(target)
@@ -92,8 +92,8 @@ func Resolve(fsys fs.FS, dir, name string) (string, fs.FileInfo, error) {
 	return current, info, nil
 }
 
-// isAbsolute recognises every platform's form, since packages travel between them.
-func isAbsolute(name string) bool {
+// IsAbsolute recognises every platform's form, since packages travel between them.
+func IsAbsolute(name string) bool {
 	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, `\`) ||
 		len(name) > 2 && name[1] == ':' && (name[2] == '/' || name[2] == '\\')
 }

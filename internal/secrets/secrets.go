@@ -7,8 +7,6 @@ package secrets
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +17,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/text"
 )
 
 const version = 1
@@ -83,8 +82,7 @@ func (s *Store) update(ctx context.Context, change func(map[string]entry)) error
 
 // account is a key's name in the keyring, which other stores share.
 func (s *Store) account(key string) string {
-	sum := sha256.Sum256([]byte(s.path + "\x00" + key))
-	return hex.EncodeToString(sum[:16])
+	return text.Hash(s.path+"\x00"+key, 32)
 }
 
 // Get returns a secret, and whether there is one.

@@ -2,8 +2,6 @@ package host
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/text"
 )
 
 const (
@@ -36,8 +35,7 @@ type memory struct {
 }
 
 func (c *Client) memoryFile() string {
-	sum := sha256.Sum256([]byte(c.server.Setting.Root + "\x00" + c.server.Name()))
-	return filepath.Join(c.options.CacheDir, hex.EncodeToString(sum[:12])+".json")
+	return filepath.Join(c.options.CacheDir, text.Hash(c.server.Setting.Root+"\x00"+c.server.Name(), 24)+".json")
 }
 
 func (c *Client) recall() memory {

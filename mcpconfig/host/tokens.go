@@ -2,8 +2,6 @@ package host
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +14,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/mcpconfig"
 )
 
@@ -47,10 +46,7 @@ type login struct {
 	RenewAt time.Time `json:"renewAt,omitzero"`
 }
 
-func endpointHash(address string) string {
-	sum := sha256.Sum256([]byte(address))
-	return hex.EncodeToString(sum[:16])
-}
+func endpointHash(address string) string { return text.Hash(address, 32) }
 
 // parseLogin returns the login for a URL. Any other is as good as none.
 func parseLogin(stored, address string) login {

@@ -2,8 +2,6 @@ package host
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/internal/wire"
 )
 
@@ -51,8 +50,7 @@ func (t Tool) NameWithin(limit int) string {
 	if name == t.Name && len(exact) <= limit {
 		return exact
 	}
-	sum := sha256.Sum256([]byte(exact))
-	suffix := "_" + hex.EncodeToString(sum[:4])
+	suffix := "_" + text.Hash(exact, 8)
 	room := limit - len("__") - len(suffix)
 	// The tool's name tells a model more than the server's, so the id gives way first.
 	id := t.ServerID[:min(len(t.ServerID), max(keptOfID, room-len(name)))]

@@ -5,9 +5,7 @@ package cachefile
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -16,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/agentpkg/agentpkg/internal/stamp"
+	"github.com/agentpkg/agentpkg/internal/text"
 )
 
 // A File is the path of one cache file. The empty File stores nothing.
@@ -26,8 +25,7 @@ func For(dir, subject, kind string) File {
 	if dir == "" || subject == "" || header() == nil {
 		return ""
 	}
-	sum := sha256.Sum256([]byte(subject))
-	return File(filepath.Join(dir, hex.EncodeToString(sum[:12])+"."+kind))
+	return File(filepath.Join(dir, text.Hash(subject, 24)+"."+kind))
 }
 
 // header opens every file. It names the very executable, since what is cached

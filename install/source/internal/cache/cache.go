@@ -10,8 +10,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,6 +21,7 @@ import (
 	"time"
 
 	"github.com/agentpkg/agentpkg/internal/disk"
+	"github.com/agentpkg/agentpkg/internal/text"
 )
 
 const (
@@ -57,10 +56,7 @@ func New(dir string, maxBytes int64) *Cache {
 }
 
 // Key turns any text into a name for a shelf or a file.
-func Key(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:16])
-}
+func Key(s string) string { return text.Hash(s, 32) }
 
 // Hold keeps a file open until Close.
 func (c *Cache) Hold(file *os.File) {
