@@ -3,6 +3,7 @@ package convert
 import (
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/placeholder"
 	"github.com/agentpkg/agentpkg/mcpconfig"
 )
 
@@ -59,11 +60,13 @@ func cutPlaceholder(s string, bare bool) (inner, rest string) {
 func templateFor(inner string) (string, bool) {
 	name, fallback, hasDefault := strings.Cut(inner, ":-")
 	name = strings.TrimPrefix(name, "env:")
-	switch name {
-	case "CLAUDE_PLUGIN_ROOT", "CODEX_PLUGIN_ROOT", "COPILOT_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "extensionPath", mcpconfig.PluginRoot:
+	switch {
+	case placeholder.IsRoot(name):
 		return rootTemplate, true
-	case "CLAUDE_PLUGIN_DATA", "CODEX_PLUGIN_DATA", "COPILOT_PLUGIN_DATA", "CURSOR_PLUGIN_DATA", mcpconfig.PluginData:
+	case placeholder.IsData(name):
 		return dataTemplate, true
+	}
+	switch name {
 	case "CLAUDE_PROJECT_DIR", "workspaceFolder", "workspacePath", "workspaceRoot", "PWD", mcpconfig.ProjectDir:
 		return projectTemplate, true
 	case "/", "pathSeparator":

@@ -24,6 +24,7 @@ func TestFillingIn(t *testing.T) {
 	for _, c := range [][3]string{
 		{"${CLAUDE_PLUGIN_ROOT}/x $PLUGIN_ROOT ${PLUGIN_ROOT:-.}", "", "ROOT/x ROOT ROOT"},
 		{"{baseDir} ${CLAUDE_SKILL_DIR} ${CLAUDE_PLUGIN_DATA}", "", "SKILL SKILL DATA"},
+		{"${CODEX_PLUGIN_DATA} ${COPILOT_PLUGIN_DATA} ${CURSOR_PLUGIN_DATA}", "", "DATA DATA DATA"},
 		{"${user_config.region} ${user_config.token}", "", "eu ${user_config.token}"},
 		{"$5 $1 $HOME ${X} {x} !`date` $", "", "$5 $1 $HOME ${X} {x} !`date` $"},
 		{"[$ARGUMENTS] [$ARGUMENTS[1]] [$ARGUMENTS[7]]", "{baseDir} $ARGUMENTS", "[{baseDir} $ARGUMENTS] [$ARGUMENTS] []"},

@@ -6,10 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/agentpkg/agentpkg/internal/placeholder"
 )
 
-// placeholder matches ${NAME}, ${NAME:-default}, $ARGUMENTS[0], $NAME and {baseDir}.
-var placeholder = sync.OnceValue(func() *regexp.Regexp {
+// anyPlaceholder matches ${NAME}, ${NAME:-default}, $ARGUMENTS[0], $NAME and {baseDir}.
+var anyPlaceholder = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:\$\{([\w.-]+)(?::-[^{}]*)?\}|\$(ARGUMENTS\[\d+\]|\w+)|\{(baseDir)\})`)
 })
 
@@ -36,7 +38,7 @@ func (s *Snapshot) fill(skill *Skill, text string, arguments *string) string {
 			text = text[1:]
 			continue
 		}
-		if match := placeholder().FindStringSubmatch(text[:min(len(text), 256)]); match != nil {
+		if match := anyPlaceholder().FindStringSubmatch(text[:min(len(text), 256)]); match != nil {
 			name := cmp.Or(match[1:]...)
 			if argument, ok := argumentFor(name, arguments); ok {
 				value, length, placed = argument, len(match[0]), true
@@ -70,17 +72,15 @@ func argumentFor(name string, arguments *string) (string, bool) {
 }
 
 func (s *Snapshot) variable(skill *Skill, name string) (value string, ok bool) {
-	switch name {
-	case "SKILL_DIR", "CLAUDE_SKILL_DIR", "baseDir":
+	key, isSetting := strings.CutPrefix(name, "user_config.")
+	switch {
+	case name == "SKILL_DIR" || name == "CLAUDE_SKILL_DIR" || name == "baseDir":
 		value = skill.Dir
-	case "PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT", "CODEX_PLUGIN_ROOT", "COPILOT_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "extensionPath":
+	case placeholder.IsRoot(name):
 		value = skill.boundary()
-	case "PLUGIN_DATA", "CLAUDE_PLUGIN_DATA", "COPILOT_PLUGIN_DATA":
-		if skill.Plugin != nil {
-			value = skill.Plugin.DataDir()
-		}
-	}
-	if key, isSetting := strings.CutPrefix(name, "user_config."); isSetting && skill.Plugin != nil {
+	case placeholder.IsData(name) && skill.Plugin != nil:
+		value = skill.Plugin.DataDir()
+	case isSetting && skill.Plugin != nil:
 		return s.setting(skill.Plugin, key)
 	}
 	return value, value != ""
