@@ -105,6 +105,12 @@ func (a *App) syncScope(ctx context.Context, project string) (Linked, error) {
 	if err != nil {
 		return Linked{}, err
 	}
+	// This comes first, so that git never sees a link, and a ledger is left to undo it by.
+	if project != "" {
+		if err := sync.plan.HideFromGit(project, sync.change); err != nil {
+			sync.change.Problems = append(sync.change.Problems, ledger.Problem{Path: filepath.Join(project, ".git", "info", "exclude"), Err: err})
+		}
+	}
 	err = sync.change.Apply()
 	for _, dir := range sync.plan.DataDirs {
 		err = errors.Join(err, os.MkdirAll(dir, 0o700))

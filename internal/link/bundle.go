@@ -196,7 +196,7 @@ func (l *linker) deliver(d *draft, servers []Server) {
 		if l.claimed[at] {
 			at += ".plugin" // A single skill has the name, in a folder that takes both.
 		}
-		if d.copies {
+		if l.entries = append(l.entries, at); d.copies {
 			dir = filepath.Join(at, l.route.inner)
 		} else {
 			l.Want.Files[at] = ledger.File{Link: dir}

@@ -67,6 +67,8 @@ type Plan struct {
 	// Read holds the packages' and skills' paths that the plan depends on, and
 	// Listed the clients' folders and files that it looked at.
 	Read, Listed []string
+	// entries holds the skills and plugins that go into the clients' folders.
+	entries []string
 }
 
 // A planner is what all the targets of one plan share.

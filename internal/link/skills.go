@@ -195,7 +195,7 @@ func (l *linker) placeSingle(c chosen, view string) {
 	default:
 		l.Want.Files[at] = ledger.File{Link: view}
 	}
-	l.claimed[at] = true
+	l.claimed[at], l.entries = true, append(l.entries, at)
 	l.gave(c, l.route.skills, false)
 }
 

@@ -97,6 +97,11 @@ func (c *Change) planConfig(config *configChange) (err error) {
 	return nil
 }
 
+// Created returns the configuration files that exist, after the change, only because we made them.
+func (c *Change) Created() []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(c.next.Configs)), func(name string) bool { return !c.next.Configs[name].Created })
+}
+
 // failConfig keeps what was recorded of a file, for a later run to take out.
 func (c *Change) failConfig(name string, err error) {
 	c.problem(name, err)
