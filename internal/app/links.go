@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/link"
+	"github.com/agentpkg/agentpkg/internal/link/ledger"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/state"
 	"github.com/agentpkg/agentpkg/schemas"
@@ -237,8 +238,7 @@ func (a *App) changeLinks(ctx context.Context, project string, dryRun bool, chan
 // of any: "" for the user's, and this project.
 func (a *App) linkedProjects(s *state.State) []string {
 	return slices.DeleteFunc(slices.Compact([]string{"", a.Paths.Project}), func(project string) bool {
-		_, err := os.Lstat(a.ledgerPath(project))
-		return err != nil && len(s.LinksIn(project)) == 0
+		return len(s.LinksIn(project)) == 0 && !ledger.Exists(a.ledgerPath(project))
 	})
 }
 

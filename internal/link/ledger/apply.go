@@ -19,6 +19,7 @@ import (
 // of the ledger's own file.
 func (c *Change) Apply() error {
 	l := c.ledger
+	_ = os.Remove(disk.TemporaryName(l.path)) // Absent, unless a run was killed while it saved.
 	var newFolders []string
 	for dir := range c.neededFolders() {
 		if c.folders[dir] == toMake {

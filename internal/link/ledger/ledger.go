@@ -141,6 +141,9 @@ func Open(path string) (*Ledger, error) {
 	return l, nil
 }
 
+// Exists reports whether there is a ledger at a path, or what a killed run left of one.
+func Exists(path string) bool { return exists(path) || exists(disk.TemporaryName(path)) }
+
 // settle finds out how far an interrupted run got.
 func (l *Ledger) settle() {
 	for name, intended := range l.Pending {
