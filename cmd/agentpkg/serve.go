@@ -75,6 +75,7 @@ func (c *cli) startServer(options serveOptions) (*serve.Server, error) {
 	if err := app.CheckAgent(options.agent); err != nil {
 		return nil, usageError{err}
 	}
+	allowance.Store(serverAllowance)
 	settings := c.app.ServeOptions(options.agent, options.powers)
 	settings.Host.Name, settings.Host.Version = "agentpkg", version()
 	settings.Private = append(settings.Private, options.tokenFile)
