@@ -99,7 +99,7 @@ func (p *planner) locate(field, written string) []spot {
 	if !ok {
 		// Some authors count from the manifest's own folder.
 		rel, ok = localPath(path.Dir(p.chosen.file) + "/" + name)
-		if ok = ok && rel != "." && !isAbsolute(name) && p.exists(rel); !ok {
+		if !ok || rel == "." || isAbsolute(name) || !p.exists(rel) {
 			p.refuseEscape(field, written)
 			return nil
 		}

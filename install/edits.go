@@ -145,10 +145,11 @@ func outlineOf(dir string) outline {
 		}
 		name := filepath.ToSlash(file[len(dir)+1:])
 		if info, err := entry.Info(); err == nil && !isDropping(name) {
-			seen[name] = outlineEntry{mode: info.Mode()}
+			this := outlineEntry{mode: info.Mode()}
 			if !info.IsDir() {
-				seen[name] = outlineEntry{info.Mode(), info.Size(), info.ModTime().UnixNano()}
+				this.size, this.modified = info.Size(), info.ModTime().UnixNano()
 			}
+			seen[name] = this
 		}
 		return nil
 	})

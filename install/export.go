@@ -30,13 +30,8 @@ func (p *Plan) Export(ctx context.Context, destination string, overwrite bool) (
 	if p.Err != nil {
 		return summary, nil, p.Err
 	}
-	isZip := IsZip(destination)
-	switch entries, err := os.ReadDir(destination); {
-	case !disk.Exists(destination), isZip && overwrite, !isZip && err == nil && len(entries) == 0:
-	case isZip:
-		return summary, nil, fault.WithHint(fmt.Errorf("`%s` already exists", destination), "pass `--force` to replace it")
-	default:
-		return summary, nil, fault.WithHint(fmt.Errorf("`%s` already exists, and is not an empty folder", destination), "name a new folder, or remove that one")
+	if err := checkDestination(destination, overwrite); err != nil {
+		return summary, nil, err
 	}
 	// The name is fixed, so that the next try clears what a crash left.
 	work := filepath.Join(filepath.Dir(destination), workName+"-"+filepath.Base(destination))
@@ -52,7 +47,7 @@ func (p *Plan) Export(ctx context.Context, destination string, overwrite bool) (
 		return summary, nil, err
 	}
 	result := staged.dir
-	if isZip {
+	if IsZip(destination) {
 		result += ".zip"
 		err = writeZip(result, staged.dir, p.converted.Files)
 	} else if disk.Exists(destination) {
@@ -62,6 +57,20 @@ func (p *Plan) Export(ctx context.Context, destination string, overwrite bool) (
 		return summary, nil, err
 	}
 	return staged.loaded.Summary(), p.receiptFor(staged.rendering), disk.Rename(result, destination)
+}
+
+// checkDestination refuses a destination that Export may not replace.
+func checkDestination(destination string, overwrite bool) error {
+	switch {
+	case !disk.Exists(destination), IsZip(destination) && overwrite:
+		return nil
+	case IsZip(destination):
+		return fault.WithHint(fmt.Errorf("`%s` already exists", destination), "pass `--force` to replace it")
+	}
+	if entries, err := os.ReadDir(destination); err != nil || len(entries) > 0 {
+		return fault.WithHint(fmt.Errorf("`%s` already exists, and is not an empty folder", destination), "name a new folder, or remove that one")
+	}
+	return nil
 }
 
 func writeZip(name, dir string, files []convert.File) error {

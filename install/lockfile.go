@@ -119,7 +119,8 @@ func (e lockEntry) origin(project string) (Origin, error) {
 	if !origin.Source.Local() {
 		return origin, nil
 	}
-	location, err := filepath.FromSlash(e.Source), errOutsideProject
+	location := filepath.FromSlash(e.Source)
+	err := errOutsideProject
 	// A local repository can keep its objects anywhere, so none counts as inside.
 	if filepath.IsLocal(location) && e.Kind != source.Git {
 		origin.Source.Location = filepath.Join(project, location)

@@ -30,14 +30,8 @@ type Plan struct {
 	converted *convert.Package
 	// receipt is nil for a package that is to count as made by hand.
 	receipt *Receipt
-	// digest, if set, is what a lockfile says that the source files must sum to.
-	digest string
-	// isUpdate says that the plan was made from the installed plugin's own receipt.
-	isUpdate bool
-	// fromLockfile says that it was made from a lockfile's entry.
-	fromLockfile bool
-	// edits is the least that becomes of local edits, whatever the batch's policy.
-	edits Policy
+	// terms is zero unless an update or a restore made the plan.
+	terms
 	// folder is the source's path on disk, when it is a working folder.
 	folder string
 	// checkedOut says that a lockfile is to vouch for files that git checks out.
@@ -51,7 +45,16 @@ func (p *Plan) continues(installed *Receipt) bool {
 	}
 	// The project that holds a locked folder may itself have moved.
 	moved := p.fromLockfile && installed.Locked && installed.Source.Local() && p.receipt.Source.Local() && installed.Entry == p.receipt.Entry
-	return p.isUpdate || moved || installed.samePlugin(p.receipt)
+	return p.installed != nil || moved || installed.samePlugin(p.receipt)
+}
+
+// isEmbedded reports whether the program itself supplies the package.
+func (p *Plan) isEmbedded() bool { return p.receipt != nil && p.receipt.Embedded() }
+
+// isUnpinnedLocal reports whether the files come from this machine, as they stand.
+func (p *Plan) isUnpinnedLocal() bool {
+	r := p.receipt
+	return r != nil && r.Source.Local() && r.Source.Pin == "" && r.Remote.Kind == ""
 }
 
 // A request is a candidate and the terms on which it is wanted.
@@ -88,29 +91,49 @@ func (o *Offer) plan(ctx context.Context, requests []request) []*Plan {
 	parallel.Limited(workers, len(requests), func(i int) {
 		r := requests[i]
 		plan := &Plan{Name: cmp.Or(r.as, r.Name)}
-		plans[i] = plan
-		origin, tree, err := Origin{Source: o.Tree.Spec, Entry: r.Name}, o.Tree, fetchErr
 		switch {
 		case r.Unavailable != "":
 			plan.Err = errors.New(r.Unavailable)
-			return
 		case r.Remote != nil:
-			if origin.Source.Kind == source.Download {
-				origin.Listed = r.Listed()
-			}
-			if tree, err = o.openRemote(ctx, r.Remote, r.remotePin); err == nil {
-				origin.Remote, r.Candidate = tree.Spec, r.Fetched(cmp.Or(tree.Spec.Path, "."))
-				err = convert.Prefetch(tree.FS, []convert.Candidate{r.Candidate})
-			}
+			plan.Err = o.planRemote(ctx, plan, r)
+		case fetchErr != nil:
+			plan.Err = fetchErr
+		default:
+			plan.Err = plan.convertTree(ctx, o.Tree, r, Origin{Source: o.Tree.Spec, Entry: r.Name})
 		}
-		if plan.Err = cmp.Or(err, context.Cause(ctx)); plan.Err != nil {
-			return
-		}
-		if plan.Err = plan.convert(tree.FS, r, &origin); plan.Err == nil && tree.Spec.Pin == "" {
-			plan.tidyFolder(tree, r.Dir)
-		}
+		plans[i] = plan
 	})
 	return plans
+}
+
+// planRemote fetches and converts what a catalogue's entry points to.
+func (o *Offer) planRemote(ctx context.Context, plan *Plan, r request) error {
+	tree, err := o.openRemote(ctx, r.Remote, r.remotePin)
+	if err != nil {
+		return err
+	}
+	origin := Origin{Source: o.Tree.Spec, Entry: r.Name, Remote: tree.Spec}
+	if origin.Source.Kind == source.Download {
+		origin.Listed = r.Listed()
+	}
+	r.Candidate = r.Fetched(cmp.Or(tree.Spec.Path, "."))
+	if err := convert.Prefetch(tree.FS, []convert.Candidate{r.Candidate}); err != nil {
+		return err
+	}
+	return plan.convertTree(ctx, tree, r, origin)
+}
+
+func (p *Plan) convertTree(ctx context.Context, tree *source.Tree, r request, origin Origin) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if err := p.convert(tree.FS, r, &origin); err != nil {
+		return err
+	}
+	if tree.Spec.Pin == "" {
+		p.tidyFolder(tree, r.Dir)
+	}
+	return nil
 }
 
 func (p *Plan) convert(fsys fs.FS, r request, origin *Origin) (err error) {

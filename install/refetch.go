@@ -12,14 +12,22 @@ import (
 // A job is one plugin to be fetched again from a known origin.
 type job struct {
 	*change
+	terms
 	// origin is where to look. Its pins are the ones wanted, or empty for the newest.
 	origin Origin
-	// installed is the receipt that origin was taken from, if it was.
-	installed *Receipt
-	// digest is what a lockfile demands, or "".
-	digest string
-	edits  Policy
 	plan   *Plan
+}
+
+// terms are what an update or a restore adds to a plain install.
+type terms struct {
+	// installed is the receipt that the origin was taken from, if it was.
+	installed *Receipt
+	// fromLockfile says that the origin is a lockfile's entry.
+	fromLockfile bool
+	// digest, if set, is what a lockfile says that the source files must sum to.
+	digest string
+	// edits is the least that becomes of local edits, whatever the batch's policy.
+	edits Policy
 }
 
 // refetch plans and stages the jobs, browsing each source once.
@@ -29,11 +37,13 @@ func (t *transaction) refetch(ctx context.Context, fetcher *source.Fetcher, jobs
 	for _, j := range jobs {
 		i, seen := index[j.origin.Source]
 		if !seen {
-			i, index[j.origin.Source], groups = len(groups), len(groups), append(groups, nil)
+			i = len(groups)
+			index[j.origin.Source] = i
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], j)
 	}
-	parallel.Limited(parallel.Network, len(groups), func(i int) { t.planGroup(ctx, fetcher, groups[i]) })
+	parallel.Limited(parallel.Network, len(groups), func(i int) { planGroup(ctx, fetcher, groups[i]) })
 	parallel.Each(len(jobs), func(i int) {
 		if j := jobs[i]; j.Outcome == "" {
 			t.stageOne(ctx, j.plan, j.change)
@@ -42,7 +52,7 @@ func (t *transaction) refetch(ctx context.Context, fetcher *source.Fetcher, jobs
 }
 
 // planGroup gives each job of one source a plan or an outcome.
-func (t *transaction) planGroup(ctx context.Context, fetcher *source.Fetcher, jobs []*job) {
+func planGroup(ctx context.Context, fetcher *source.Fetcher, jobs []*job) {
 	// An unchanged pin proves unchanged content.
 	parallel.Limited(parallel.Network, len(jobs), func(i int) {
 		if same, err := jobs[i].pinsHold(ctx, fetcher); err != nil {
@@ -65,7 +75,8 @@ func (t *transaction) planGroup(ctx context.Context, fetcher *source.Fetcher, jo
 		} else if candidate, err := offer.successor(j); err != nil {
 			j.fail(Unreachable, err)
 		} else {
-			requests, wanted = append(requests, request{candidate, j.Name, j.origin.Remote.Pin}), append(wanted, j)
+			requests = append(requests, request{candidate, j.Name, j.origin.Remote.Pin})
+			wanted = append(wanted, j)
 		}
 	}
 	if len(wanted) == 0 {
@@ -73,8 +84,7 @@ func (t *transaction) planGroup(ctx context.Context, fetcher *source.Fetcher, jo
 	}
 	for i, plan := range offer.plan(ctx, requests) {
 		j := wanted[i]
-		j.plan, plan.edits = plan, j.edits
-		plan.digest, plan.isUpdate, plan.fromLockfile = j.digest, j.installed != nil, t.locked != nil
+		j.plan, plan.terms = plan, j.terms
 		if plan.Err != nil {
 			j.fail(Unreachable, plan.Err)
 		}

@@ -42,7 +42,7 @@ func (t *transaction) restoreJob(c *change) *job {
 	receipt, err := ReadReceipt(t.Path(c.Name))
 	c.Receipt = receipt
 	entry, listed := t.lockEntry(c.Name)
-	j := &job{change: c, digest: entry.Digest}
+	j := &job{change: c, terms: terms{fromLockfile: true, digest: entry.Digest}}
 	switch {
 	case !listed && receipt != nil && receipt.Locked:
 		t.stageRemoval(c)

@@ -27,7 +27,7 @@ func (t *transaction) stageOne(ctx context.Context, plan *Plan, c *change) {
 
 func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
 	plan.leaveOutDestination(t.Dir)
-	plan.checkedOut = t.locked != nil && plan.receipt != nil && plan.receipt.Source.Local() && plan.receipt.Source.Pin == "" && plan.receipt.Remote.Kind == ""
+	plan.checkedOut = t.locked != nil && plan.isUnpinnedLocal()
 	installed := t.Path(plan.Name)
 	if !disk.Exists(installed) {
 		c.Outcome = Installed
@@ -40,7 +40,7 @@ func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
 	}
 	c.seen = outlineOf(installed)
 	old, err := readReceipt[receiptFile](installed)
-	if old == nil && !errors.Is(err, jsondoc.ErrNewer) && !isLink(installed) && plan.receipt != nil && plan.receipt.Embedded() {
+	if old == nil && plan.isEmbedded() && !errors.Is(err, jsondoc.ErrNewer) && !isLink(installed) {
 		// The program's own package can be mended without a receipt: whatever differs counts as an edit.
 		old, err = &receiptFile{receiptHead: receiptHead{Receipt: *plan.receipt}}, nil
 	}
@@ -51,7 +51,8 @@ func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
 		return t.stageUpdate(ctx, plan, old, c)
 	}
 	// What a lockfile put there, the lockfile may replace.
-	if !t.Replace && (!plan.fromLockfile || old == nil || !old.Locked) {
+	lockfileOwns := plan.fromLockfile && old != nil && old.Locked
+	if !t.Replace && !lockfileOwns {
 		taken := &TakenError{}
 		if old != nil {
 			taken.By = &old.Receipt
@@ -201,8 +202,14 @@ func (t *transaction) issueReceipt(plan *Plan, rendered *rendering, c *change) e
 		c.Receipt.Locked = c.entry != nil
 	}
 	current, listed := t.locked.Plugins[plan.Name]
+	switch {
+	case plan.digest != "":
 	// A restore never changes a pin, nor even how one is spelt.
-	c.relock = plan.digest == "" && (c.entry == nil && listed || c.entry != nil && !c.entry.equal(current))
+	case c.entry == nil:
+		c.relock = listed
+	default:
+		c.relock = !c.entry.equal(current)
+	}
 	return nil
 }
 

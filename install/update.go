@@ -61,8 +61,8 @@ func (t *transaction) updateJob(c *change) *job {
 		return nil
 	}
 	c.Receipt = receipt
-	j := &job{change: c, installed: receipt}
 	entry, listed := t.lockEntry(c.Name)
+	j := &job{change: c, terms: terms{installed: receipt, fromLockfile: listed}}
 	switch {
 	case receipt == nil && disk.Exists(t.Path(c.Name)), receipt != nil && receipt.Embedded():
 		c.Outcome = Skipped

@@ -57,7 +57,7 @@ func (s *Snapshot) Catalog(budget int) Catalog {
 		}
 	}
 	c.Text = c.list(append(builtIn, others...), cmp.Or(budget, DefaultBudget)) + pinned.String()
-	c.Tokens = Tokens(c.Text)
+	c.Tokens = tokensOf(c.Text)
 	return c
 }
 
@@ -70,11 +70,11 @@ func (c *Catalog) list(skills []*Skill, budget int) string {
 		return fmt.Sprintf("%s not shown; search to find them.\n", text.Count(n, "more skill"))
 	}
 	var lines strings.Builder
-	left := budget - Tokens(opening+closing)
+	left := budget - tokensOf(opening+closing)
 	for i, skill := range skills {
 		line := skill.catalogLine()
-		left -= Tokens(line)
-		if left < 0 || i < len(skills)-1 && left < Tokens(more(len(skills))) {
+		left -= tokensOf(line)
+		if left < 0 || i < len(skills)-1 && left < tokensOf(more(len(skills))) {
 			c.Omitted = len(skills) - i
 			lines.WriteString(more(c.Omitted))
 			break
@@ -161,9 +161,9 @@ func (c *Content) Prompt() string {
 	return out.String() + "</skill_content>\n"
 }
 
-// Tokens estimates what text costs a model: a token for four ASCII characters,
+// tokensOf estimates what text costs a model: a token for four ASCII characters,
 // and one for any other character.
-func Tokens(s string) int {
+func tokensOf(s string) int {
 	quarters := 0
 	for _, r := range s {
 		quarters++

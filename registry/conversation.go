@@ -97,7 +97,7 @@ func (c *Conversation) match(turn Turn, text string, most int) Turn {
 			continue
 		}
 		activation, err := c.prepare(chosen, User)
-		switch cost := Tokens(activation.Text); {
+		switch cost := tokensOf(activation.Text); {
 		case err != nil: // It was removed or spoilt after the snapshot.
 		case !match.Named && cost > left:
 			turn.OverBudget = append(turn.OverBudget, match.Skill)

@@ -37,20 +37,27 @@ func (s *scan) packages(config *Config) {
 	parallel.Each(len(s.units), func(i int) {
 		u := &s.units[i]
 		name := filepath.Base(u.dir)
-		if u.embedded {
+		switch {
+		case u.embedded:
 			u.record = readPackage(name, root.FS)
 			if u.dir == "" {
 				u.Name = u.Package.Manifest.Name
 			}
-		} else if config.OnlyServers && config.OnlyPlugin != "" {
+		case config.OnlyServers && config.OnlyPlugin != "":
 			u.record = readServers(name, u.dir)
-		} else if u.record = s.known()[name]; u.record == nil || !unchanged(u.dir, u.Looks) {
-			u.record = readPackageDir(name, u.dir)
+		default:
+			u.record = s.known()[name]
+			if u.record == nil || !unchanged(u.dir, u.Looks) {
+				u.record = readPackageDir(name, u.dir)
+			}
 		}
 	})
-	// A package may have been removed since its folder was listed.
 	s.units = slices.DeleteFunc(s.units, func(u unit) bool {
-		return config.OnlyPlugin != "" && u.Name != config.OnlyPlugin || !u.embedded && u.Package.Status == manifest.Failed && !isPackage(u.dir)
+		if config.OnlyPlugin != "" && u.Name != config.OnlyPlugin {
+			return true
+		}
+		// A package may have been removed since its folder was listed.
+		return !u.embedded && u.Package.Status == manifest.Failed && !isPackage(u.dir)
 	})
 }
 

@@ -106,12 +106,9 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// confirm asks before something that cannot be taken for granted. Yes is the
-// flag's value; without it and without a terminal, the refusal names the flag.
-func (c *cli) confirm(cmd *cobra.Command, yes bool, refusal error, question string) error {
-	if yes {
-		return nil
-	}
+// confirm asks before something that cannot be taken for granted. Without a
+// terminal it returns the refusal, which names the flag.
+func (c *cli) confirm(cmd *cobra.Command, refusal error, question string) error {
 	if !c.ui.Interactive() {
 		return refusal
 	}
@@ -126,4 +123,12 @@ func (c *cli) confirm(cmd *cobra.Command, yes bool, refusal error, question stri
 // printList writes the JSON result {key: [items]}.
 func printList[T any](c *cli, key string, items []T) error {
 	return ui.JSON(c.ui, map[string][]T{key: ui.Array(items)})
+}
+
+func rowsOf[T any](items []T, row func(T) []ui.Styled) [][]ui.Styled {
+	rows := make([][]ui.Styled, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	return rows
 }

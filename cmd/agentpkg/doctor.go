@@ -87,14 +87,6 @@ func (c *cli) printHealth(h app.Health) {
 	out.Linef("%s %s (%s, %s)", ui.Bold("Status:"), status, text.Count(counts[schemas.Error], "error"), text.Count(counts[schemas.Warning], "warning"))
 }
 
-func rowsOf[T any](items []T, row func(T) []ui.Styled) [][]ui.Styled {
-	rows := make([][]ui.Styled, len(items))
-	for i, item := range items {
-		rows[i] = row(item)
-	}
-	return rows
-}
-
 func pluginHealthRow(p app.PluginHealth) []ui.Styled {
 	details := []string{contents(p.Plugin)}
 	if skipped := slices.Concat(p.SkippedSkills, p.SkippedServers); len(skipped) > 0 {

@@ -90,7 +90,7 @@ func (c *cli) setSwitches(cmd *cobra.Command, targets []string, options switchOp
 		}
 	}
 	if c.json {
-		failures = append(failures, ui.JSON(c.ui, map[string][]app.Switched{"switches": ui.Array(switched)}))
+		failures = append(failures, printList(c, "switches", switched))
 	}
 	return errors.Join(failures...)
 }

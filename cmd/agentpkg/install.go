@@ -31,8 +31,11 @@ func (f *writeFlags) register(cmd *cobra.Command, force string) {
 	}
 }
 
-func (f *writeFlags) scope() paths.Scope {
-	if f.project {
+func (f *writeFlags) scope() paths.Scope { return scopeOf(f.project) }
+
+// scopeOf is the scope that a command writes to, given its --project.
+func scopeOf(project bool) paths.Scope {
+	if project {
 		return paths.Project
 	}
 	return paths.User

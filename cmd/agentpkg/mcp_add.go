@@ -93,20 +93,20 @@ func (f *addFlags) server(args []string, dash int) (mcpconfig.Server, error) {
 		if !mcpconfig.IsVariableName(name) {
 			return server, fault.WithHint(usagef("an `--env` does not start with a variable's name"), "write it like `--env REGION=eu`")
 		}
-		server.Env[name] = value
 		if !given {
-			server.Env[name] = "${" + name + "}"
+			value = "${" + name + "}"
 		}
+		server.Env[name] = value
 	}
 	return server, nil
 }
 
 func (c *cli) addServer(cmd *cobra.Command, flags *addFlags, typed mcpconfig.Server) error {
-	scope, name := (&writeFlags{project: flags.project}).scope(), typed.Key
+	scope, name := scopeOf(flags.project), typed.Key
 	result, stored, err := c.app.AddServer(cmd.Context(), scope, typed, flags.yes)
 	if _, taken := errors.AsType[*install.TakenError](err); taken {
 		refusal := fault.WithHint(fmt.Errorf("a plugin named `%s` is already installed", name), "pass `--yes` to replace it, or choose another name")
-		if err = c.confirm(cmd, false, refusal, "Replace it?"); err == nil {
+		if err = c.confirm(cmd, refusal, "Replace it?"); err == nil {
 			result, stored, err = c.app.AddServer(cmd.Context(), scope, typed, true)
 		}
 	}

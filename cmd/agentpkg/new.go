@@ -90,7 +90,7 @@ func (c *cli) replacing(cmd *cobra.Command, yes bool, write func(replace bool) e
 	if yes || !errors.Is(err, registry.ErrExists) {
 		return err
 	}
-	if err := c.confirm(cmd, false, err, "Replace it, after a backup?"); err != nil {
+	if err := c.confirm(cmd, err, "Replace it, after a backup?"); err != nil {
 		return err
 	}
 	return write(true)

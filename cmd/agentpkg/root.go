@@ -40,20 +40,15 @@ func (c *cli) rootCommand() *cobra.Command {
 		}
 	}
 
-	// Plugins.
 	section("Plugins", c.installCommand(), c.updateCommand(), c.removeCommand(), c.listCommand(), c.showCommand(),
 		c.searchCommand(), c.marketplaceCommand(), c.doctorCommand(), c.repairCommand())
 
-	// Skills and switches.
 	section("Skills", c.skillsCommand(), c.enableCommand(), c.disableCommand(), c.trustCommand())
 
-	// Servers.
 	section("Servers", c.approveCommand(), c.mcpCommand(), c.serveCommand())
 
-	// Clients.
 	section("Agents", c.linkCommand(), c.unlinkCommand())
 
-	// Authoring.
 	section("Authoring", c.newCommand(), c.validateCommand(), c.convertCommand())
 
 	return root

@@ -40,7 +40,7 @@ func (c *cli) skillsFindCommand() *cobra.Command {
 			matches = append(matches, match{m.Skill.ID, m.Skill.Name, m.Skill.Description, m.Score, m.Reasons})
 		}
 		if c.json {
-			return ui.JSON(c.ui, map[string][]match{"matches": matches})
+			return printList(c, "matches", matches)
 		}
 		for _, m := range matches {
 			c.ui.Out.Table(nil, [][]ui.Styled{{ui.Bold(m.ID), ui.Plain(text.OneLine(m.Description))}})

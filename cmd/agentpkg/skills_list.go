@@ -20,11 +20,7 @@ func (c *cli) skillsListCommand() *cobra.Command {
 		if c.json {
 			return c.printSkillsJSON(snapshot.Skills())
 		}
-		rows := make([][]ui.Styled, len(snapshot.Skills()))
-		for i, skill := range snapshot.Skills() {
-			rows[i] = skillRow(skill)
-		}
-		c.ui.Out.Table([]string{"SKILL", "STATE", "DESCRIPTION"}, rows)
+		c.ui.Out.Table([]string{"SKILL", "STATE", "DESCRIPTION"}, rowsOf(snapshot.Skills(), skillRow))
 		return nil
 	})
 }

@@ -50,7 +50,7 @@ the usual tools of agents, and those of MCP servers.`,
 			rows = append(rows, []ui.Styled{ui.Bold(grant.Tool), state, ui.Plain(strings.Join(ids, ", "))})
 		}
 		if c.json {
-			return ui.JSON(c.ui, map[string][]tool{"tools": tools})
+			return printList(c, "tools", tools)
 		}
 		c.ui.Out.Table([]string{"TOOL", "STATE", "SKILLS"}, rows)
 		if len(rows) == 0 {

@@ -27,7 +27,7 @@ import (
 func (a *App) AddServer(ctx context.Context, scope paths.Scope, server mcpconfig.Server, replace bool) (install.Result, []string, error) {
 	name := server.Key
 	if builtins.Reserved(name) {
-		return install.Result{}, nil, fault.WithHint(fmt.Errorf("the name `%s` is reserved", name), "choose another")
+		return install.Result{}, nil, reservedName(name)
 	}
 	d := draft{Server: server, secrets: map[string]string{}}
 	if server.Transport == mcpconfig.Stdio {
@@ -65,7 +65,7 @@ func (d *draft) hide(name, value string) string {
 	if value == "" || len(mcpconfig.References(value)) > 0 || !credential.Named(name) && !credential.Shaped(value) {
 		return value
 	}
-	variable := strings.ToUpper(strings.ReplaceAll(strings.ReplaceAll(manifest.Slug(name), "-", "_"), ".", "_"))
+	variable := strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(manifest.Slug(name)))
 	if !mcpconfig.IsVariableName(variable) {
 		variable = "SECRET"
 	}
@@ -82,10 +82,10 @@ func (d *draft) hideHeader(name, value string) string {
 	if token != "" && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
 		return scheme + " " + d.hide("TOKEN", strings.TrimSpace(token))
 	}
-	if lower := strings.ToLower(name); strings.Contains(lower, "auth") || strings.Contains(lower, "token") || strings.Contains(lower, "secret") {
-		if !credential.Named(name) {
-			name += "-secret"
-		}
+	lower := strings.ToLower(name)
+	suggestsSecret := strings.Contains(lower, "auth") || strings.Contains(lower, "token") || strings.Contains(lower, "secret")
+	if suggestsSecret && !credential.Named(name) {
+		name += "-secret"
 	}
 	return d.hide(name, value)
 }

@@ -151,7 +151,7 @@ func (a *App) NewPlugin(ctx context.Context, starter Starter, dir string) (Creat
 func (a *App) installStarter(ctx context.Context, starter Starter, files map[string][]byte) (Created, error) {
 	dir := a.userPackage(starter.Name)
 	if builtins.Reserved(starter.Name) {
-		return Created{}, fault.WithHint(fmt.Errorf("the name `%s` is reserved", starter.Name), "choose another")
+		return Created{}, reservedName(starter.Name)
 	}
 	result, err := a.InstallFiles(ctx, paths.User, starter.Name, files, starter.Replace)
 	if _, taken := errors.AsType[*install.TakenError](err); taken {

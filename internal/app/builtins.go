@@ -3,17 +3,23 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/builtins"
 	"github.com/agentpkg/agentpkg/internal/disk"
+	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/manifest"
 )
 
 func (a *App) userPackage(name string) string {
 	return filepath.Join(a.Paths.Plugins(paths.User), name)
+}
+
+func reservedName(name string) error {
+	return fault.WithHint(fmt.Errorf("the name `%s` is reserved", name), "choose another")
 }
 
 func planBuiltins() *install.Plan { return install.PlanEmbedded(builtins.FS()) }

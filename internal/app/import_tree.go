@@ -16,10 +16,8 @@ import (
 	"github.com/agentpkg/agentpkg/schemas"
 )
 
-// The codes that importing reports.
-const (
-	CodeImportLeftOut schemas.Code = "import-left-out"
-)
+// CodeImportLeftOut reports a file of a skill that was not imported.
+const CodeImportLeftOut schemas.Code = "import-left-out"
 
 // An importTree is a skill's files, with its links followed.
 type importTree struct {

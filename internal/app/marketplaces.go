@@ -60,8 +60,8 @@ func readMarketplace(ctx context.Context, fetcher *source.Fetcher, name string, 
 	if err == nil {
 		err = offer.Describe()
 	}
-	m.Err = err
 	if err != nil {
+		m.Err = err
 		return m
 	}
 	m.Name, m.Source = cmp.Or(name, manifest.Slug(offer.Name), manifest.Slug(offer.Tree.Name)), offer.Tree.Spec
@@ -139,7 +139,10 @@ func (a *App) Marketplaces(ctx context.Context, fetcher *source.Fetcher) ([]Mark
 		var index marketplaceIndex
 		if jsondoc.ReadStored(a.indexFile(m.Name), indexVersion, &index, "") == nil && index.Source == m.Source {
 			m.Entries = index.Entries
-		} else if *m = readMarketplace(ctx, fetcher, m.Name, m.Source); m.Err == nil {
+			return
+		}
+		*m = readMarketplace(ctx, fetcher, m.Name, m.Source)
+		if m.Err == nil {
 			a.cacheIndex(*m)
 		}
 	})

@@ -65,7 +65,8 @@ func (a *App) Install(ctx context.Context, scope paths.Scope, plans []*install.P
 	return a.change(ctx, scope, options, func(store *install.Store) ([]install.Result, error) {
 		// The first install brings the built-ins along, and shares its sync with them.
 		all := plans
-		if scope == paths.User && !options.DryRun && slices.ContainsFunc(plans, func(p *install.Plan) bool { return p.Err == nil }) {
+		writes := !options.DryRun && slices.ContainsFunc(plans, func(p *install.Plan) bool { return p.Err == nil })
+		if writes && scope == paths.User {
 			all = slices.Concat(plans, a.missingSeeds())
 		}
 		results, err := store.Install(ctx, all, options)
@@ -154,10 +155,7 @@ func (a *App) change(ctx context.Context, scope paths.Scope, options install.Opt
 	results, err := write(store)
 	for i, r := range results {
 		if errors.Is(r.Err, install.ErrNotInstalled) && slices.Contains(a.PluginNames(), r.Name) {
-			results[i].Err = fault.WithHint(r.Err, "it is this project's; pass `--project`")
-			if scope == paths.Project {
-				results[i].Err = fault.WithHint(r.Err, "it is your own, not this project's; leave out `--project`")
-			}
+			results[i].Err = inOtherScope(r.Err, scope)
 		}
 	}
 	if options.DryRun || !slices.ContainsFunc(results, install.Result.Changed) {
@@ -166,6 +164,14 @@ func (a *App) change(ctx context.Context, scope paths.Scope, options install.Opt
 	// The packages have changed, so Ctrl-C must not leave the rest behind.
 	ctx = context.WithoutCancel(ctx)
 	return results, errors.Join(err, a.Seed(ctx), a.forget(ctx, scope, results))
+}
+
+// inOtherScope advises on a plugin that is installed, but not in the scope that was asked.
+func inOtherScope(err error, asked paths.Scope) error {
+	if asked == paths.Project {
+		return fault.WithHint(err, "it is your own, not this project's; leave out `--project`")
+	}
+	return fault.WithHint(err, "it is this project's; pass `--project`")
 }
 
 // forget drops what the user had decided about plugins that have gone, so that
