@@ -99,3 +99,7 @@ func variableName(name string) string {
 	}
 	return name
 }
+
+func isWordByte(b byte) bool {
+	return b == '_' || b >= '0' && b <= '9' || b >= 'a' && b <= 'z' || b >= 'A' && b <= 'Z'
+}

@@ -177,30 +177,3 @@ func (t *tree) readObject(dir, name string, values limits.Limit) (object, error)
 	}
 	return parseObject(data, values)
 }
-
-// within reports whether name is dir or lies below it. Both are clean.
-func within(dir, name string) bool {
-	return dir == "." || name == dir || len(name) > len(dir) && name[len(dir)] == '/' && name[:len(dir)] == dir
-}
-
-// relative returns the path that leads from the folder dir to name.
-func relative(dir, name string) string {
-	up := ""
-	for !within(dir, name) {
-		dir, up = path.Dir(dir), up+"../"
-	}
-	if dir != "." {
-		name = strings.TrimPrefix(name[len(dir):], "/")
-	}
-	return path.Clean(up + name)
-}
-
-// localPath cleans a path that a JSON file gives, and reports whether it stays
-// below the folder that it is relative to.
-func localPath(written string) (string, bool) {
-	name := path.Clean(strings.ReplaceAll(written, "\\", "/"))
-	return name, fs.ValidPath(name) && !isAbsolute(name) && !strings.Contains(name, "\x00") && limits.CheckPath(name) == nil
-}
-
-// isAbsolute recognises every system's form, and a path from the home folder.
-func isAbsolute(name string) bool { return rootfs.IsAbsolute(name) || strings.HasPrefix(name, "~/") }

@@ -3,7 +3,6 @@ package install
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/agentpkg/agentpkg/install/source"
@@ -44,15 +43,6 @@ func (s *Store) Update(ctx context.Context, fetcher *source.Fetcher, names []str
 	})
 }
 
-// knownNames lists what is installed or locked, sorted.
-func (t *transaction) knownNames() ([]string, error) {
-	names, err := t.Names()
-	if t.locked != nil {
-		names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(t.locked.Plugins)))))
-	}
-	return names, err
-}
-
 // updateJob returns nil when the change's outcome is already settled.
 func (t *transaction) updateJob(c *change) *job {
 	receipt, err := ReadReceipt(t.Path(c.Name))
@@ -85,12 +75,4 @@ func (t *transaction) updateJob(c *change) *job {
 	}
 	j.origin.Source.Pin, j.origin.Remote.Pin = "", ""
 	return j
-}
-
-func (t *transaction) lockEntry(name string) (lockEntry, bool) {
-	if t.locked == nil {
-		return lockEntry{}, false
-	}
-	entry, listed := t.locked.Plugins[name]
-	return entry, listed
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/app"
 	"github.com/agentpkg/agentpkg/internal/fault"
-	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/internal/ui"
 	"github.com/agentpkg/agentpkg/mcpconfig"
@@ -24,26 +23,6 @@ func (c *cli) mcpCommand() *cobra.Command {
 A SERVER is PLUGIN/KEY, or just PLUGIN when it has one server.`,
 	}, c.mcpListCommand(), c.mcpAddCommand(), c.mcpSetCommand(), c.mcpLoginCommand(), c.mcpLogoutCommand(),
 		c.mcpToolsCommand(), c.mcpCallCommand(), c.mcpRunCommand())
-}
-
-// scopeFlags choose between a project's plugin and the user's of the same name.
-type scopeFlags struct{ user, project bool }
-
-func (f *scopeFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.user, "user", false, "mean your own plugin, even where a project has one of that name")
-	cmd.Flags().BoolVar(&f.project, "project", false, "mean this project's plugin")
-	cmd.MarkFlagsMutuallyExclusive("user", "project")
-}
-
-// scope is "" when neither was given.
-func (f *scopeFlags) scope() paths.Scope {
-	switch {
-	case f.project:
-		return paths.Project
-	case f.user:
-		return paths.User
-	}
-	return ""
 }
 
 func (c *cli) mcpListCommand() *cobra.Command {

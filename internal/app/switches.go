@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/state"
 	"github.com/agentpkg/agentpkg/internal/text"
@@ -92,19 +91,6 @@ func nothingToSwitch(snapshot *registry.Snapshot, target, hint string) error {
 		}
 	}
 	return fault.WithHint(fmt.Errorf("no plugin or skill is named `%s`", target), "%s", text.DidYouMean(target, names, hint))
-}
-
-// orSkill says so when a plugin was not found because the name is a skill's.
-func (a *App) orSkill(name string, err error) error {
-	if !errors.Is(err, install.ErrNotInstalled) {
-		return err
-	}
-	snapshot, _ := a.Registry("") // A damaged state file changes no skill's name.
-	skill, notFound := snapshot.Resolve(name)
-	if notFound != nil {
-		return err
-	}
-	return fault.WithHint(err, "only a whole plugin can be removed; run `%s` to switch that skill off", command("disable", skill.ID))
 }
 
 // SetToolSwitch sets one of a host's tools, or of those that serve offers.
