@@ -78,16 +78,22 @@ func checked(spec Spec, err error) (Spec, error) {
 func looksLikePath(typed string) bool {
 	first, _, _ := strings.Cut(typed, "/")
 	isDrive := len(first) >= 2 && first[1] == ':' && (len(first) == 2 || first[2] == '\\')
-	return typed != "" && strings.ContainsAny(typed[:1], `./~\`) || isDrive ||
-		!strings.ContainsAny(typed, ":@") && (strings.Contains(typed, `\`) ||
-			strings.Count(typed, "/") < 2 && isFileName(typed))
+	switch {
+	case isDrive, typed != "" && strings.ContainsAny(typed[:1], `./~\`):
+		return true
+	case strings.ContainsAny(typed, ":@"):
+		return false
+	}
+	return strings.Contains(typed, `\`) || strings.Count(typed, "/") < 2 && isFileName(typed)
 }
 
 // isFileName leaves out the endings that a repository or a plugin may have too.
 func isFileName(name string) bool {
-	extension := fileExtension(name)
-	return extension != "" && extension != ".plugin" && extension != ".skill" && extension != ".md" && extension != ".json" ||
-		isDocument(filepath.Base(name))
+	switch fileExtension(name) {
+	case "", ".plugin", ".skill", ".md", ".json":
+		return isDocument(filepath.Base(name))
+	}
+	return true
 }
 
 // parsePath reads a path, which may end in @ref or #ref if it is a folder.

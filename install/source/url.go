@@ -143,8 +143,8 @@ func (s *Spec) readPage(page []string) bool {
 		// github.com/owner/repo/sub@ref, as the shorthand has it.
 		whole := unescape(strings.Join(page, "/"))
 		s.Path = whole
-		if refMark(whole) >= 0 {
-			s.Path, s.Ref = whole[:refMark(whole)], whole[refMark(whole)+1:]
+		if at := refMark(whole); at >= 0 {
+			s.Path, s.Ref = whole[:at], whole[at+1:]
 		}
 	}
 	if s.Ref == "HEAD" {

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
@@ -216,9 +215,5 @@ func asList(value json.RawMessage) []json.RawMessage {
 func canonical(raw json.RawMessage) string {
 	var value any
 	_ = json.Unmarshal(raw, &value) // What is not JSON reads as null.
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It has just been decoded.
-	return strings.TrimSpace(out.String())
+	return string(bytes.TrimSpace(jsondoc.Line(value)))
 }

@@ -127,11 +127,20 @@ func Standardize(data []byte) ([]byte, bool) {
 
 // Marshal returns value as a file: indented, with a final newline, and with
 // <, > and & left readable.
-func Marshal[T any](value T) ([]byte, error) {
+func Marshal[T any](value T) ([]byte, error) { return encode(value, "  ") }
+
+// Line is Marshal on one line, for a value that holds only strings, numbers and
+// valid JSON, and so cannot fail to encode.
+func Line[T any](value T) []byte {
+	data, _ := encode(value, "")
+	return data
+}
+
+func encode[T any](value T, indent string) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	err := encoder.Encode(value)
 	return out.Bytes(), err
 }

@@ -129,7 +129,7 @@ func (c *Client) login(ctx context.Context, options LoginOptions) error {
 	err = authorize(ctx, config, cmp.Or(launch.OAuth.Resource, launch.URL), challenge)
 	switch {
 	case err == nil:
-		return c.server.Login.Update(ctx, func(string) (string, error) { return string(compactJSON(l)), nil })
+		return c.server.Login.Update(ctx, func(string) (string, error) { return string(jsondoc.Line(l)), nil })
 	case l.Resource != "" || ctx.Err() != nil:
 		return err
 	case challenge == nil:

@@ -68,9 +68,9 @@ func (c *Client) loadMemory() *memory {
 func (c *Client) remember(change func(*memory)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := compactJSON(c.loadMemory())
+	before := jsondoc.Line(c.loadMemory())
 	change(c.memory)
-	after := compactJSON(c.memory)
+	after := jsondoc.Line(c.memory)
 	// A server may have put a secret into a description.
 	if c.options.CacheDir == "" || c.life.Err() != nil || bytes.Equal(before, after) || !bytes.Equal(c.secrets.values.maskJSON(after), after) {
 		return
@@ -81,13 +81,4 @@ func (c *Client) remember(change func(*memory)) {
 	}
 }
 
-// compactJSON encodes values that hold only strings, numbers and valid JSON.
-func compactJSON[T any](value T) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return out.Bytes()
-}
-
-func sameJSON(a, b json.RawMessage) bool { return bytes.Equal(compactJSON(a), compactJSON(b)) }
+func sameJSON(a, b json.RawMessage) bool { return bytes.Equal(jsondoc.Line(a), jsondoc.Line(b)) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/agentpkg/agentpkg/internal/jsondoc"
 	"github.com/agentpkg/agentpkg/internal/wire"
 )
 
@@ -68,7 +69,7 @@ func (m *mask) add(shortest int, secrets []string) {
 	defer m.mu.Unlock()
 	for _, secret := range secrets {
 		// A text is often JSON itself, and writers differ in what they escape.
-		quoted := bytes.TrimSpace(compactJSON(secret))
+		quoted := bytes.TrimSpace(jsondoc.Line(secret))
 		spellings := []string{secret, url.QueryEscape(secret), url.PathEscape(secret), strings.ReplaceAll(secret, "/", `\/`), unquoted(quoted), unquoted(wire.String(secret))}
 		for _, spelling := range append(spellings, strings.Split(secret, "\n")...) {
 			if len(spelling) >= shortest && !slices.Contains(m.spellings, spelling) {

@@ -126,7 +126,7 @@ func (t *tokens) replace(ctx context.Context, stale string, refresh bool) (strin
 			return stored, nil
 		}
 		err := l.refresh(ctx)
-		return string(compactJSON(l)), err
+		return string(jsondoc.Line(l)), err
 	})
 	if err != nil {
 		return "", err
