@@ -21,6 +21,7 @@ var samples = map[string][]string{
 	},
 	"c.toml": {
 		"", "\n", "# only a comment", "model = 'o'", "model = 'o'\n\n\n", "mcp.mine.command = 'x'\n",
+		"mcp = {}", "a = 1\nmcp = { } # none\n[b]\n", "'mcp' = { mine = { command = '}' }, b.c = 1 }\n", "mcp = { # why\n  mine = {},\n}\n",
 		"# top\n[mcp.mine] # kept\ncommand = \"日本\"\n\n[[rows]]\ntext = '''\n[mcp.s1]\n'''\n# end\n",
 	},
 }
@@ -177,7 +178,7 @@ func TestRefusals(t *testing.T) {
 		{"c.json", `{"mcp": []}`, "`mcp` is not an object"},
 		{"c.json", "{\"a\": \"\xe9\"}", "not UTF-8"},
 		{"c.toml", "a = 1\nb = \n", "line 2"},
-		{"c.toml", "mcp = { a = 1 }\n", "no room"},
+		{"c.toml", "mcp = [1]\n", "no room"},
 	} {
 		file, err := Parse(test[0], []byte(test[1]), Record{})
 		if err == nil {

@@ -26,30 +26,30 @@ func (d *tomlDocument) values() (values map[string]any, err error) {
 }
 
 func (d *tomlDocument) add(entries []Entry) error {
-	if len(entries) == 0 {
-		return nil
-	}
-	body := trimLineEnd(d.text)
-	parts, end := []string{body}, d.text[len(body):]
-	if d.text == "" {
-		parts, end = nil, d.eol
-	}
+	var tables []string
 	for _, entry := range entries {
-		var fields map[string]json.RawMessage
-		if err := json.Unmarshal(entry.Value, &fields); err != nil {
+		var values map[string]json.RawMessage
+		if err := json.Unmarshal(entry.Value, &values); err != nil {
 			return err
 		}
-		var keys []string
+		var keys, fields []string
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			fields = append(fields, tomlKey(name)+" = "+tomlValue(values[name]))
+		}
 		for _, key := range entry.Path {
 			keys = append(keys, tomlKey(key))
 		}
-		lines := []string{"[" + strings.Join(keys, ".") + "]"}
-		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			lines = append(lines, tomlKey(name)+" = "+tomlValue(fields[name]))
+		if parent := d.inlineParent(entry); parent != nil {
+			d.addInline(parent, keys[len(keys)-1], fields)
+		} else {
+			tables = append(tables, strings.Join(append([]string{"[" + strings.Join(keys, ".") + "]"}, fields...), d.eol))
 		}
-		parts = append(parts, strings.Join(lines, d.eol))
 	}
-	d.text = strings.Join(parts, d.eol+d.eol) + end
+	if body := trimLineEnd(d.text); d.text != "" {
+		d.text = strings.Join(append([]string{body}, tables...), d.eol+d.eol) + d.text[len(body):]
+	} else if len(tables) > 0 {
+		d.text = strings.Join(tables, d.eol+d.eol) + d.eol
+	}
 	return nil
 }
 
@@ -130,7 +130,7 @@ func (d *tomlDocument) remove(entries []Entry) (kept []Entry) {
 		}
 		d.text = before + after
 	}
-	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return !left[e.key()] })
+	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return !left[e.key()] || d.removeInline(e) })
 }
 
 func (d *tomlDocument) finish([]Entry) ([]byte, []Parent) { return []byte(d.text), nil }
