@@ -25,6 +25,7 @@ const tokenVariable = "AGENTPKG_TOKEN"
 
 type serveOptions struct {
 	agent, address, tokenFile string
+	clientPrefix              string
 	powers                    app.Powers
 	access                    serve.Access
 }
@@ -60,6 +61,7 @@ With --http it serves stateless Streamable HTTP at ` + serve.Endpoint + `. That 
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.agent, "agent", "", "serve what the agent profile `NAME` has")
+	flags.StringVar(&options.clientPrefix, "client-prefix", serve.UsualPrefix, "keep tool names short enough for a client that puts `TEXT` before them")
 	flags.StringVar(&options.address, "http", "", "serve HTTP at `ADDR`: HOST:PORT, or a port on loopback")
 	flags.StringVar(&options.tokenFile, "token-file", "", "read the bearer token from `FILE`")
 	flags.StringSliceVar(&options.access.Hosts, "allow-host", nil, "accept requests for the host `NAME` (repeats)")
@@ -76,7 +78,11 @@ func (c *cli) startServer(options serveOptions) (*serve.Server, error) {
 		return nil, usageError{err}
 	}
 	allowance.Store(serverAllowance)
+	if len(options.clientPrefix) > serve.MaxPrefix {
+		return nil, fault.WithHint(usagef("`--client-prefix` is over %d characters", serve.MaxPrefix), "give the server a shorter name in the client")
+	}
 	settings := c.app.ServeOptions(options.agent, options.powers)
+	settings.ClientPrefix = options.clientPrefix
 	settings.Host.Name, settings.Host.Version = "agentpkg", version()
 	settings.Private = append(settings.Private, options.tokenFile)
 	settings.Warn = func(err error) {

@@ -127,7 +127,12 @@ func (l *linker) serve() {
 	if l.route.servers != "" {
 		l.configureServers([]Server{*l.Serve})
 	} else if d := l.newDraft(l.Serve.Key); l.hasRoomFor(d) {
-		l.deliver(d, []Server{*l.Serve})
+		server := *l.Serve
+		if l.prefixes { // The plugin's name is in each tool's already, and room is scarce.
+			server.Key = "mcp"
+			server.Command = append(slices.Clone(server.Command), "--client-prefix", "mcp__plugin_"+d.manifest.Name+"_"+server.Key+"__")
+		}
+		l.deliver(d, []Server{server})
 		l.announce()
 	}
 }

@@ -23,6 +23,7 @@ const (
 // A gateway keeps a client, and the known tools, of each approved server.
 type gateway struct {
 	options host.Options
+	prefix  string
 	// changed is called, under the lock, with the tools after any change to them.
 	changed func([]proxied)
 	warn    func(error)
@@ -65,8 +66,8 @@ type upstream struct {
 	failure error
 }
 
-func newGateway(options host.Options, changed func([]proxied), warn func(error)) *gateway {
-	g := &gateway{options: options, changed: changed, warn: warn}
+func newGateway(options host.Options, prefix string, changed func([]proxied), warn func(error)) *gateway {
+	g := &gateway{options: options, prefix: prefix, changed: changed, warn: warn}
 	g.life, g.end = context.WithCancel(context.Background())
 	g.options.OnToolsChanged = func(string) {
 		g.mu.Lock()
@@ -139,7 +140,7 @@ func (g *gateway) rebuild() {
 			u.tools, u.known = tools, true
 		}
 		for _, tool := range u.tools {
-			t, err := newProxied(u, tool)
+			t, err := newProxied(u, tool, g.prefix)
 			if err != nil {
 				g.warn(fmt.Errorf("the tool `%s` of `%s` is left out: %w", tool.Name, u.Name, err))
 				continue

@@ -11,9 +11,15 @@ import (
 	"github.com/agentpkg/agentpkg/mcpconfig/host"
 )
 
-// maxToolName leaves room, in the 64 characters that models take, for the prefix
-// that a client adds.
-const maxToolName = 64 - len("mcp__agentpkg__")
+// UsualPrefix is the longest that clients put before the tools of a server named agentpkg.
+const UsualPrefix = "mcp__agentpkg__"
+
+// Models take tool names of up to maxToolName characters, with the client's prefix.
+// One longer than MaxPrefix would leave too little to tell tools apart by.
+const (
+	maxToolName = 64
+	MaxPrefix   = 32
+)
 
 // A proxied is another server's tool.
 type proxied struct {
@@ -29,8 +35,10 @@ type proxied struct {
 
 // newProxied renames a tool. It changes nothing else, except what would make a
 // strict client refuse the whole list, and so lose the other servers' tools.
-func newProxied(u *upstream, tool host.Tool) (proxied, error) {
-	t := proxied{from: u, Tool: tool, names: []string{tool.NameWithin(maxToolName), tool.ServerID + "__" + tool.Name, tool.FullName()}}
+func newProxied(u *upstream, tool host.Tool, prefix string) (proxied, error) {
+	t := proxied{from: u, Tool: tool, names: []string{
+		tool.NameWithin(maxToolName - len(prefix)), tool.NameWithin(maxToolName - len(UsualPrefix)), tool.ServerID + "__" + tool.Name, tool.FullName(),
+	}}
 	fields := wire.Fields(tool.Definition)
 	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
 	fields["name"] = wire.String(t.names[0])

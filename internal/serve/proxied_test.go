@@ -2,6 +2,7 @@ package serve
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,14 +20,21 @@ func TestDefinitionsThatStrictClientsRefuse(t *testing.T) {
 		`{"inputSchema":{"type":"object","required":"everything"}}`:   "",
 		`{"inputSchema":{},"annotations":{"readOnlyHint":"perhaps"}}`: "",
 	} {
-		tool, err := newProxied(nil, host.Tool{ServerID: "s", Name: "t", Definition: []byte(sent)})
+		tool, err := newProxied(nil, host.Tool{ServerID: "s", Name: "t", Definition: []byte(sent)}, UsualPrefix)
 		if got := string(tool.definitionFor(false)); (err != nil) != (want == "") || err == nil && got != want {
 			t.Errorf("%s became %s, %v", sent, got, err)
 		}
 	}
-	tool, _ := newProxied(nil, host.Tool{ServerID: strings.Repeat("s", 40), Name: strings.Repeat("t", 40)})
-	if name := "mcp__agentpkg__" + tool.names[0]; len(name) > 64 {
-		t.Errorf("%s is too long for a model", name)
+}
+
+func TestNamesLeaveRoomForThePrefix(t *testing.T) {
+	long := host.Tool{ServerID: strings.Repeat("s", 40), Name: strings.Repeat("t", 40)}
+	usual, _ := newProxied(nil, long, UsualPrefix)
+	for _, prefix := range []string{UsualPrefix, strings.Repeat("p", MaxPrefix)} {
+		tool, _ := newProxied(nil, long, prefix)
+		if name := prefix + tool.names[0]; len(name) != 64 || !slices.Contains(tool.names, usual.names[0]) {
+			t.Errorf("%s does not fill what a model takes, or escapes a veto of %s", name, usual.names[0])
+		}
 	}
 }
 

@@ -9,6 +9,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,6 +41,8 @@ type Options struct {
 	Execute bool
 	// Private names what no script may read.
 	Private []string
+	// ClientPrefix is what the client puts before each tool's name, if not UsualPrefix.
+	ClientPrefix string
 	// Host is for the gateway's servers. Its Name and Version are also ours.
 	Host host.Options
 	// Warn hears of failures that no client asked about, one at a time.
@@ -107,7 +110,7 @@ func New(options Options) (*Server, error) {
 		return err == nil
 	})
 	s.tools = append(readingTools(), s.manageTool(), s.executeTool())
-	s.gateway = newGateway(options.Host, s.gatewayChanged, s.warn)
+	s.gateway = newGateway(options.Host, cmp.Or(options.ClientPrefix, UsualPrefix), s.gatewayChanged, s.warn)
 	s.watcher = newWatcher(s)
 	if err := errors.Join(s.addSkillsExtension(), s.reload()); err != nil {
 		return nil, err

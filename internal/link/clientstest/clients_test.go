@@ -327,8 +327,10 @@ func TestServe(t *testing.T) {
 	u.agentpkg("link")
 	u.agentpkg("link", "--serve")
 	for _, client := range testclient.Clients() {
-		if seen := u.expect(client, "with --serve", "", ""); len(seen.Servers) != 1 || !strings.HasSuffix(seen.Servers[0], "agentpkg") {
+		if seen := u.expect(client, "with --serve", "", ""); len(seen.Servers) != 1 || !strings.Contains(seen.Servers[0], "agentpkg") {
 			t.Errorf("%s connects %q and fails on %q", client, seen.Servers, seen.Broken)
+		} else if client == "claude" && !strings.Contains(seen.Output, "mcp__plugin_agentpkg_mcp__load_skill") {
+			t.Errorf("Claude Code's prefix is not the one that names leave room for:\n%s", seen.Output)
 		}
 	}
 }
