@@ -115,6 +115,8 @@ type linker struct {
 	// of each of the user's.
 	serverNames map[string]int
 	ownServers  map[string]string
+	// serversUnreadable says that the file for servers will be left alone, which the ledger reports.
+	serversUnreadable bool
 }
 
 func (l *linker) link() {

@@ -77,7 +77,9 @@ func (l *linker) listServers() {
 			continue
 		}
 		l.Listed = append(l.Listed, file)
-		for _, name := range l.made.Others(file, l.serversKey) {
+		names, readable := l.made.Others(file, l.serversKey)
+		l.serversUnreadable = file == l.route.servers && !readable
+		for _, name := range names {
 			l.ownServers[name] = file
 		}
 	}
@@ -114,11 +116,15 @@ func isPlain(key string) bool { return mcpconfig.ServerID("p", key) == "p_"+key 
 func (l *linker) configureServers(servers []Server) {
 	file := l.route.servers
 	for _, server := range servers {
-		if l.route.schema != "" && len(l.Want.Configs[file]) == 0 && !slices.Contains(l.made.Others(file), "$schema") {
-			configure(l, file, l.route.schema, "$schema")
+		if l.route.schema != "" && len(l.Want.Configs[file]) == 0 {
+			if keys, _ := l.made.Others(file); !slices.Contains(keys, "$schema") {
+				configure(l, file, l.route.schema, "$schema")
+			}
 		}
 		configure(l, file, l.entry(server), l.serversKey, server.Key)
-		l.report.Servers = append(l.report.Servers, server.Name)
+		if !l.serversUnreadable {
+			l.report.Servers = append(l.report.Servers, server.Name)
+		}
 	}
 }
 

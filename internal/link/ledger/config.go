@@ -44,15 +44,14 @@ func readConfig(name string) ([]byte, error) {
 	return os.ReadFile(name)
 }
 
-// Others returns the keys at a path in a configuration file that are not ours. A
-// file that cannot be read has none.
-func (l *Ledger) Others(name string, path ...string) []string {
-	data, _ := readConfig(name)
+// Others returns the keys at a path in a configuration file that are not ours.
+func (l *Ledger) Others(name string, path ...string) (keys []string, readable bool) {
+	data, readErr := readConfig(name)
 	file, err := configedit.Parse(name, data, l.Configs[name].Record)
-	if err != nil {
-		return nil
+	if err != nil || readErr != nil {
+		return nil, false
 	}
-	return file.Others(path...)
+	return file.Others(path...), true
 }
 
 func (c *Change) compareConfigs() {
