@@ -152,7 +152,7 @@ func (w world) archive(extension string, megabytes int) string {
 	})
 	pack := map[string]line{
 		".tar.gz": {"tar", "-I", "gzip -1", "-cf", name + extension, "-C", name, "."},
-		".zip":    {"sh", "-c", `cd "$0" && zip -qr1 "$0.zip" .`, name},
+		".zip":    {"sh", "-c", `cd "$0" && "$1" -qr1 "$0.zip" .`, name, testenv.Program(w, "zip")},
 	}
 	w.userAfter(pack[extension])
 	return name + extension
