@@ -101,6 +101,7 @@ func TestGuidesRun(t *testing.T) {
 	t.Parallel()
 	github, examples := t.TempDir(), testenv.ReadFiles(t, filepath.Join(testenv.Root(), "examples", "marketplace"))
 	testgit.New(t, filepath.Join(github, "acme", "plugins"), examples)
+	testgit.New(t, filepath.Join(github, "obra", "superpowers"), map[string]string{"SKILL.md": "---\nname: stand-in\ndescription: Stands in.\n---\n"})
 	host, docs := testgit.Serve(t, github, testgit.Options{}), projectFiles(t, ".md")
 	for _, guide := range []string{"README.md", "docs/plugins.md", "docs/teams.md", "docs/authors.md"} {
 		t.Run(guide, func(t *testing.T) {

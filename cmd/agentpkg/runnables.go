@@ -20,7 +20,7 @@ func runnableNames(r app.Runnables) string {
 		parts = append(parts, text.Literals(servers, "and"))
 	}
 	if r.Hooks != nil {
-		parts = append(parts, "`"+r.Plugin+"`'s hooks")
+		parts = append(parts, "`"+r.Plugin+"`'s "+r.Hooks.Noun()+"s")
 	}
 	return strings.Join(parts, " and ")
 }
@@ -34,7 +34,7 @@ func printRunnables(out *ui.Stream, lead string, r app.Runnables) {
 	if r.Hooks == nil {
 		return
 	}
-	out.Linef("%s %s of `%s`", lead, text.Count(len(r.Hooks.Handlers), "hook"), ui.Bold(r.Plugin))
+	out.Linef("%s %s of `%s`", lead, text.Count(len(r.Hooks.Handlers), r.Hooks.Noun()), ui.Bold(r.Plugin))
 	for _, hook := range r.Hooks.Handlers {
 		out.Linef("  %s %s", ui.Dim(strings.TrimSpace(hook.Event+" "+hook.Matcher)+":"), withBreaksShown(hook.Runs))
 	}

@@ -36,3 +36,14 @@ func (r *hookReader) others(plugin *registry.Plugin, origin convert.Origin) {
 		add(link.Frontmatter, code[file], Hook{Event: "frontmatter", Matcher: file, Runs: canonical(code[file])})
 	}
 }
+
+// Noun is what to call the handlers: by their own name when all are of one of
+// the other kinds, and otherwise "hook".
+func (h *Hooks) Noun() string {
+	for _, kind := range []string{"language server", "monitor", "extension"} {
+		if !slices.ContainsFunc(h.Handlers, func(hook Hook) bool { return hook.Event != kind }) {
+			return kind
+		}
+	}
+	return "hook"
+}
