@@ -15,6 +15,7 @@ import (
 	"github.com/agentpkg/agentpkg/install/source/internal/objects"
 	"github.com/agentpkg/agentpkg/install/source/internal/web"
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/gitdir"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 )
 
@@ -55,11 +56,11 @@ func (f *Fetcher) openGitOrDownload(ctx context.Context, spec Spec, needFS bool)
 }
 
 func (f *Fetcher) openGit(ctx context.Context, spec Spec, needFS bool) (*Tree, error) {
-	if spec.Local() && !isBareRepository(spec.Location) {
+	if spec.Local() && !gitdir.IsBare(spec.Location) {
 		if _, err := os.Stat(spec.Location); err != nil {
 			return nil, rootfs.Cause(err)
 		}
-		top, within, ok := workTree(spec.Location)
+		top, within, ok := gitdir.WorkTree(spec.Location)
 		if !ok {
 			return nil, fault.WithHint(errors.New("it is not a git repository, so it has no branches, tags or commits"),
 				"leave the ref out to use the folder as it stands")
@@ -131,8 +132,8 @@ func (r *repository) submoduleSpec(name, address string) (Spec, error) {
 	isRelative := strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../")
 	switch {
 	case spec.Local():
-		_, common := gitDirs(spec.Location)
-		if clone := filepath.Join(common, "modules", name); fs.ValidPath(name) && filepath.IsLocal(name) && isBareRepository(clone) {
+		_, common := gitdir.Of(spec.Location)
+		if clone := filepath.Join(common, "modules", name); fs.ValidPath(name) && filepath.IsLocal(name) && gitdir.IsBare(clone) {
 			return Spec{Kind: Git, Location: clone}, nil
 		}
 		if isRelative || filepath.IsAbs(address) || strings.HasPrefix(address, "file:") {

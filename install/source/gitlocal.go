@@ -11,6 +11,7 @@ import (
 	"github.com/agentpkg/agentpkg/install/source/internal/gittree"
 	"github.com/agentpkg/agentpkg/install/source/internal/gitwire"
 	"github.com/agentpkg/agentpkg/install/source/internal/objects"
+	"github.com/agentpkg/agentpkg/internal/gitdir"
 )
 
 // localBackend reads a repository on this machine in place.
@@ -22,8 +23,8 @@ type localBackend struct {
 // localBackend finds the repository as git does, with or without .git on its name.
 func (f *Fetcher) localBackend(spec Spec, dir string) (backend, error) {
 	for _, top := range []string{dir, dir + ".git", strings.TrimSuffix(dir, ".git")} {
-		own, common := gitDirs(top)
-		if !isBareRepository(common) {
+		own, common := gitdir.Of(top)
+		if !gitdir.IsBare(common) {
 			continue
 		}
 		var config gitconf.Config

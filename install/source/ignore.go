@@ -13,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 
 	"github.com/agentpkg/agentpkg/install/source/internal/gitconf"
+	"github.com/agentpkg/agentpkg/internal/gitdir"
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
@@ -35,9 +36,9 @@ func (f *Fetcher) newIgnores(dir string) *ignores {
 		config = gitconf.Config{Env: client.Config.Env, Settings: slices.Clone(client.Config.Settings)}
 	}
 	var excluded []gitignore.Pattern
-	if top, within, ok := workTree(dir); ok {
+	if top, within, ok := gitdir.WorkTree(dir); ok {
 		rules.top, rules.folder = top, strings.FieldsFunc(within, func(r rune) bool { return r == '/' })
-		own, common := gitDirs(top)
+		own, common := gitdir.Of(top)
 		rules.tracked = trackedFiles(filepath.Join(own, "index"))
 		_ = config.Include(filepath.Join(common, "config")) // The other rules still apply.
 		excluded = readPatterns(filepath.Join(common, "info", "exclude"), nil)

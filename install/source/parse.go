@@ -12,6 +12,7 @@ import (
 	"github.com/agentpkg/agentpkg/install/source/internal/gitwire"
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/gitdir"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
 )
@@ -126,7 +127,7 @@ func parsePath(typed, workDir string) (Spec, error) {
 		return Spec{}, fmt.Errorf("`%s`: %w", typed, rootfs.Cause(err))
 	case !info.IsDir():
 		return Spec{Kind: File, Location: name}, nil
-	case isBareRepository(name):
+	case gitdir.IsBare(name):
 		return Spec{Kind: Git, Location: name}, nil
 	}
 	return Spec{Kind: Folder, Location: name}, nil

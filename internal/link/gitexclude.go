@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/agentpkg/agentpkg/internal/disk"
+	"github.com/agentpkg/agentpkg/internal/gitdir"
 	"github.com/agentpkg/agentpkg/internal/link/ledger"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
-	"github.com/agentpkg/agentpkg/internal/stamp"
 )
 
 // HideFromGit lists what a change leaves of ours in a project in the repository's
@@ -48,31 +48,17 @@ func (p *Plan) HideFromGit(project string, change *ledger.Change) error {
 // findExclude returns the work tree that a folder lies in and its exclude file, or
 // no file. Linked work trees share that of the main one.
 func findExclude(dir string) (top, file string) {
-	for top = dir; !stamp.Of(filepath.Join(top, ".git")).Exists(); top = filepath.Dir(top) {
-		if top == filepath.Dir(top) {
-			return "", ""
-		}
+	top, _, ok := gitdir.WorkTree(dir)
+	if !ok {
+		return "", ""
 	}
-	repository := filepath.Join(top, ".git")
-	if pointer, err := os.ReadFile(repository); err == nil {
-		repository = pathFrom(top, strings.TrimPrefix(string(pointer), "gitdir:"))
-	}
-	if pointer, err := os.ReadFile(filepath.Join(repository, "commondir")); err == nil {
-		repository = pathFrom(repository, string(pointer))
-	}
+	_, repository := gitdir.Of(top)
 	// A project may be a stranger's, whose pointers and links lead to any file of the user's.
 	file = filepath.Join(resolve(repository), "info", "exclude")
-	if _, err := os.Readlink(file); err == nil || resolve(file) != file || !stamp.Of(filepath.Join(repository, "HEAD")).Exists() {
+	if _, err := os.Readlink(file); err == nil || resolve(file) != file || !disk.Exists(filepath.Join(repository, "HEAD")) {
 		return "", ""
 	}
 	return top, file
-}
-
-func pathFrom(dir, line string) string {
-	if line = strings.TrimSpace(line); filepath.IsAbs(line) {
-		return line
-	}
-	return filepath.Join(dir, line)
 }
 
 // literalPattern returns the pattern for one path from the top of a work tree.

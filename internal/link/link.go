@@ -9,8 +9,6 @@
 package link
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -21,6 +19,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/link/ledger"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/registry"
 	"github.com/agentpkg/agentpkg/schemas"
 )
@@ -191,7 +190,4 @@ func (l *linker) noteTaken(name, what string) {
 }
 
 // Tag returns eight characters that tell a text from others, for use in a name.
-func Tag(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:4])
-}
+func Tag(s string) string { return text.Hash(s, 8) }

@@ -11,7 +11,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/wire"
+	"github.com/agentpkg/agentpkg/mcpconfig"
 )
 
 // Endpoint is the path that speaks MCP. So does "/".
@@ -160,18 +160,13 @@ func (a Access) allowsHost(r *http.Request) bool {
 	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && local.IP.Equal(net.ParseIP(name)) {
 		return true
 	}
-	return isLoopback(name) || slices.ContainsFunc(a.Hosts, func(allowed string) bool {
+	return mcpconfig.IsLoopback(name) || slices.ContainsFunc(a.Hosts, func(allowed string) bool {
 		return strings.EqualFold(allowed, name) || strings.EqualFold(allowed, r.Host)
 	})
 }
 
 func (a Access) allowsOrigin(origin string) bool {
 	parsed, err := url.Parse(origin)
-	return err == nil && isLoopback(parsed.Hostname()) ||
+	return err == nil && mcpconfig.IsLoopback(parsed.Hostname()) ||
 		slices.ContainsFunc(a.Origins, func(allowed string) bool { return strings.EqualFold(strings.TrimSuffix(allowed, "/"), origin) })
-}
-
-func isLoopback(name string) bool {
-	address, err := netip.ParseAddr(name)
-	return strings.EqualFold(name, "localhost") || err == nil && address.IsLoopback()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/jsondoc"
 	"github.com/agentpkg/agentpkg/internal/wire"
 	"github.com/agentpkg/agentpkg/mcpconfig/host"
 )
@@ -212,11 +213,4 @@ func (s *Server) complete(result json.RawMessage, stateless bool) json.RawMessag
 	return result
 }
 
-// encode is for values that always encode. It leaves "<" and "&" as they are.
-func encode[T any](value T) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes())
-}
+func encode[T any](value T) json.RawMessage { return bytes.TrimSpace(jsondoc.Line(value)) }

@@ -131,7 +131,7 @@ func (f File) make(name string) error {
 	}
 	temporary := disk.TemporaryName(name)
 	err := f.write(temporary)
-	if err == nil && exists(name) {
+	if err == nil && disk.Exists(name) {
 		err = fs.ErrExist
 	}
 	if err == nil {

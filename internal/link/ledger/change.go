@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/stamp"
 )
@@ -93,7 +94,7 @@ func (c *Change) compareFile(name string, wanted, found mark) {
 		return
 	case parent == toMake:
 		found = absent
-	case made == absent && exists(name) && (!c.ledger.Folders[name] || !isFolder(name)):
+	case made == absent && disk.Exists(name) && (!c.ledger.Folders[name] || !isFolder(name)):
 		c.problem(name, ErrTaken)
 		return
 	}
@@ -190,11 +191,6 @@ func (c *Change) neededFolders() map[string]bool {
 		}
 	}
 	return needed
-}
-
-func exists(name string) bool {
-	_, err := os.Lstat(name)
-	return err == nil
 }
 
 func byLength(a, b string) int { return cmp.Compare(len(a), len(b)) }

@@ -142,7 +142,7 @@ func Open(path string) (*Ledger, error) {
 }
 
 // Exists reports whether there is a ledger at a path, or what a killed run left of one.
-func Exists(path string) bool { return exists(path) || exists(disk.TemporaryName(path)) }
+func Exists(path string) bool { return disk.Exists(path) || disk.Exists(disk.TemporaryName(path)) }
 
 // settle finds out how far an interrupted run got.
 func (l *Ledger) settle() {

@@ -89,10 +89,10 @@ func TestEveryCrashPointIsRecoveredFrom(t *testing.T) {
 				}[:reached+1] {
 					step()
 				}
-				if problems := p.apply(Want{}); len(problems) > 0 || exists(p.client) || exists(p.ledger) {
+				if problems := p.apply(Want{}); len(problems) > 0 || disk.Exists(p.client) || disk.Exists(p.ledger) {
 					t.Errorf("from %d at step %d: something is left: %v", from, reached, problems)
 				}
-				if !exists(p.store+"/x/file") || !exists(p.store+"/run") {
+				if !disk.Exists(p.store+"/x/file") || !disk.Exists(p.store+"/run") {
 					t.Errorf("from %d at step %d: the store has lost a file", from, reached)
 				}
 			})
@@ -110,7 +110,7 @@ func TestNothingBehindAUsersLinkIsTouched(t *testing.T) {
 	if problems := p.apply(want); len(problems) != 1 || !errors.Is(problems[0].Err, ErrTaken) {
 		t.Errorf("the problems are %v", problems)
 	}
-	if p.apply(Want{}); !exists(p.client + "/skills/x/file") {
+	if p.apply(Want{}); !disk.Exists(p.client + "/skills/x/file") {
 		t.Error("the link, or a file behind it, has gone")
 	}
 }

@@ -1,4 +1,5 @@
-package source
+// Package gitdir finds where a git repository keeps its own files.
+package gitdir
 
 import (
 	"os"
@@ -8,24 +9,28 @@ import (
 	"github.com/agentpkg/agentpkg/internal/disk"
 )
 
-func isBareRepository(dir string) bool {
+// IsBare reports whether dir is a repository without a work tree.
+func IsBare(dir string) bool {
 	return disk.Exists(filepath.Join(dir, "HEAD")) && disk.Exists(filepath.Join(dir, "objects")) && disk.Exists(filepath.Join(dir, "refs"))
 }
 
-// workTree finds the repository that dir lies in, and the slash path to dir from there.
-func workTree(dir string) (top, within string, ok bool) {
+// WorkTree finds the repository that dir lies in, and the slash path to dir from there.
+func WorkTree(dir string) (top, within string, ok bool) {
 	for top = dir; !disk.Exists(filepath.Join(top, ".git")); top = filepath.Dir(top) {
 		if top == filepath.Dir(top) {
 			return "", "", false
 		}
 	}
 	within, err := filepath.Rel(top, dir)
-	return top, cleanPath(filepath.ToSlash(within)), err == nil
+	if within == "." {
+		within = ""
+	}
+	return top, filepath.ToSlash(within), err == nil
 }
 
-// gitDirs returns the folder with a repository's HEAD, and the one with its refs
+// Of returns the folder with a repository's HEAD, and the one with its refs
 // and objects. They differ in a linked worktree.
-func gitDirs(top string) (own, common string) {
+func Of(top string) (own, common string) {
 	follow := func(dir, file, prefix, otherwise string) string {
 		data, err := os.ReadFile(filepath.Join(dir, file))
 		target := filepath.FromSlash(strings.TrimSpace(strings.TrimPrefix(string(data), prefix)))
