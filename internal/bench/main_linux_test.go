@@ -75,6 +75,9 @@ func BenchmarkSideBySide(b *testing.B) {
 
 // TestEveryScenarioRuns takes each through its checks on tiny inputs, without the peers.
 func TestEveryScenarioRuns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	w := newWorld(t, true)
 	for _, section := range sections() {
 		for _, s := range section.scenarios {
