@@ -22,8 +22,9 @@ type switchOptions struct {
 
 func (c *cli) enableCommand() *cobra.Command {
 	command := c.switchCommand(state.On, &cobra.Command{
-		Use:   "enable [PLUGIN | PLUGIN:SKILL | PLUGIN/SERVER]...",
-		Short: "Switch a plugin, skill, server or tool on",
+		Use:               "enable [PLUGIN | PLUGIN:SKILL | PLUGIN/SERVER]...",
+		ValidArgsFunction: c.completePlugins,
+		Short:             "Switch a plugin, skill, server or tool on",
 		Example: `  agentpkg enable superpowers
   agentpkg enable my-skills:house-style --always
   agentpkg enable --tool execute`,
@@ -34,8 +35,9 @@ func (c *cli) enableCommand() *cobra.Command {
 
 func (c *cli) disableCommand() *cobra.Command {
 	return c.switchCommand(state.Off, &cobra.Command{
-		Use:   "disable [PLUGIN | PLUGIN:SKILL | PLUGIN/SERVER]...",
-		Short: "Switch a plugin, skill, server or tool off, and keep it",
+		Use:               "disable [PLUGIN | PLUGIN:SKILL | PLUGIN/SERVER]...",
+		ValidArgsFunction: c.completePlugins,
+		Short:             "Switch a plugin, skill, server or tool off, and keep it",
 		Example: `  agentpkg disable superpowers
   agentpkg disable builtins:deep-research --agent reviewer
   agentpkg disable github/github --tool delete_file
