@@ -134,7 +134,7 @@ func TestFullDisk(t *testing.T) {
 	testenv.WriteFiles(t, p.store(), map[string]string{"one/versioned/0/file": "my work"})
 	release(t, p.project, "one", "new")
 	const script = `mount -t tmpfs -o size=1m none "$1" && cp -a "$HOME/." "$1" &&
-		used=$(df -k --output=used "$1" | tail -1) && mount -o remount,size=$((used + $2))k "$1" &&
+		free=$(df -k --output=avail "$1" | tail -1) && head -c $((free - $2))K /dev/zero >"$1/filler" &&
 		HOME=$1 "$4" update --force; cp -a "$1/." "$3"`
 	for failures, free := 0, 0; ; failures, free = failures+1, free+12 {
 		after := t.TempDir()
