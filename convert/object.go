@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	fastjson "github.com/segmentio/encoding/json"
+	fastjson "github.com/go-json-experiment/json/v1"
 
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
 	"github.com/agentpkg/agentpkg/internal/limits"
@@ -17,9 +17,6 @@ import (
 
 // An object is a JSON object whose members may have any shape. Its methods read
 // a member of the wrong type as absent.
-//
-// A member is decoded again at each level, and a catalogue has thousands. So once
-// encoding/json has checked a file and its depth, a faster decoder takes it apart.
 type object map[string]json.RawMessage
 
 // parseObject accepts comments and trailing commas, as several vendors do.
@@ -54,7 +51,7 @@ func asObject(value json.RawMessage) object {
 	if len(value) == 0 || value[0] != '{' {
 		return nil
 	}
-	o := object{} // The decoder would make a large one.
+	var o object
 	if fastjson.Unmarshal(value, &o) != nil {
 		return nil
 	}

@@ -114,7 +114,7 @@ func scan(dir string, base, next fileSet) (fileSet, error) {
 }
 
 func stateOnDisk(name string) (fileState, error) {
-	file, err := os.Open(name)
+	file, err := rootfs.OpenPath(name)
 	if err != nil {
 		return "", err
 	}

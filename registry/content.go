@@ -141,7 +141,7 @@ func (s *Skill) tree() (fsys fs.FS, dir string, err error) {
 func (s *Skill) read() ([]byte, error) {
 	read := func(name string) ([]byte, error) {
 		if s.Plugin == nil {
-			return readRegular(child(s.Dir, name), limits.SkillFile)
+			return rootfs.ReadPath(child(s.Dir, name), limits.SkillFile)
 		}
 		return rootfs.ReadFile(s.Plugin.FS(), ".", path.Join(manifest.SkillsDir, s.source.Name, name), limits.SkillFile)
 	}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/cachefile"
 	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/manifest/skill"
-	"github.com/agentpkg/agentpkg/registry/internal/cachefile"
 	"github.com/agentpkg/agentpkg/registry/internal/search"
 )
 
@@ -81,16 +81,18 @@ func (s *Snapshot) segment(scan *scan, wanted map[string]int) *search.Segment {
 		return old
 	}
 
-	// Larger batches would stem fewer words twice, and take more memory.
-	batches := slices.Collect(slices.Chunk(missing, 1000))
-	parts := make([]*search.Segment, len(batches))
-	parallel.Limited(min(runtime.GOMAXPROCS(0), 2), len(batches), func(i int) {
+	// Each builder stems the common words for itself, and holds them in memory.
+	const maxBuilders, leastShare = 4, 32
+	builders := min(runtime.GOMAXPROCS(0), maxBuilders, 1+len(missing)/leastShare)
+	built := make([][]*search.Segment, builders)
+	parallel.Each(builders, func(i int) {
 		var builder search.Builder
-		for _, skill := range batches[i] {
+		for _, skill := range missing[i*len(missing)/builders : (i+1)*len(missing)/builders] {
 			builder.Add(skill.document())
 		}
-		parts[i] = builder.Segment()
+		built[i] = builder.Segments()
 	})
+	parts := slices.Concat(built...)
 	merged := search.Merge(append(parts, old), func(part int, key string) bool {
 		_, ok := wanted[key]
 		return ok || part < len(parts)
@@ -109,12 +111,8 @@ func (s *Skill) document() (key string, d search.Document) {
 		search.Examples:    strings.Join(s.ExampleQueries, "\n"),
 		search.Against:     strings.Join(s.WhenNotToUse, "\n"),
 	}
-	data, _ := s.read() // What cannot be read does not parse.
-	doc, _, err := skill.ParseLenient(data)
-	if err != nil {
-		return provisional + s.indexKey(), d
-	}
-	d[search.Body] = doc.Body()
+	data, _ := s.read() // What cannot be read has another revision.
+	d[search.Body] = skill.BodyOf(data)
 	if revisionOf(data) != s.Revision {
 		return provisional + s.indexKey(), d
 	}

@@ -1,8 +1,6 @@
 package registry
 
 import (
-	"bytes"
-	"encoding/gob"
 	"errors"
 	"io/fs"
 	"os"
@@ -13,10 +11,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/agentpkg/agentpkg/internal/cachefile"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/stamp"
 	"github.com/agentpkg/agentpkg/manifest"
-	"github.com/agentpkg/agentpkg/registry/internal/cachefile"
 	"github.com/agentpkg/agentpkg/registry/internal/search"
 	"github.com/agentpkg/agentpkg/schemas"
 )
@@ -98,8 +96,8 @@ func scanRoot(config *Config, root *Root, last *scan) *scan {
 		var records []*record
 		if last != nil {
 			records = last.reusable()
-		} else if data := cache.Read(); data != nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&records) != nil {
-			records = nil
+		} else {
+			records = cachefile.Load[*record](cache)
 		}
 		known := make(map[string]*record, len(records))
 		for _, r := range records {
@@ -119,11 +117,8 @@ func scanRoot(config *Config, root *Root, last *scan) *scan {
 
 	known, records := s.known(), s.reusable()
 	s.known = nil // It holds on to the last scan.
-	if cache != "" && (len(records) != len(known) || slices.ContainsFunc(records, func(r *record) bool { return known[r.Name] != r })) {
-		var data bytes.Buffer
-		if gob.NewEncoder(&data).Encode(records) == nil {
-			cache.Write(data.Bytes())
-		}
+	if len(records) != len(known) || slices.ContainsFunc(records, func(r *record) bool { return known[r.Name] != r }) {
+		cachefile.Store(cache, records)
 	}
 	return s
 }

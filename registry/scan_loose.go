@@ -2,7 +2,6 @@ package registry
 
 import (
 	"errors"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -136,7 +135,7 @@ func readLoose(f *folder, started time.Time) *record {
 		file = disabledFile
 	}
 	result := found{Name: path.Base(f.name)}
-	data, err := readRegular(child(f.dir, file), limits.SkillFile)
+	data, err := rootfs.ReadPath(child(f.dir, file), limits.SkillFile)
 	switch {
 	case err == nil:
 		result = parseLoose(result.Name, data)
@@ -177,19 +176,4 @@ func parseLoose(name string, data []byte) found {
 		}
 	}
 	return f
-}
-
-// readRegular reads the file that name leads to, through any link.
-func readRegular(name string, limit limits.Limit) ([]byte, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, rootfs.ErrNotRegular
-	}
-	if err := limit.Check(info.Size()); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(name)
 }

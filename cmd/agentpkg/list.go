@@ -26,7 +26,7 @@ func (c *cli) listCommand() *cobra.Command {
 				return err
 			}
 			defer c.noteHeldBack(snapshot)
-			plugins := slices.DeleteFunc(app.Plugins(snapshot), func(p app.Plugin) bool { return project && p.Scope != paths.Project })
+			plugins := slices.DeleteFunc(c.app.DescribePlugins(snapshot), func(p app.Plugin) bool { return project && p.Scope != paths.Project })
 			if c.json {
 				return printList(c, "plugins", plugins)
 			}

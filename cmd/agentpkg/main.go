@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentpkg/agentpkg/internal/fault"
+	_ "github.com/agentpkg/agentpkg/internal/prefault" // It works as the program starts.
 	"github.com/agentpkg/agentpkg/internal/sandbox"
 	"github.com/agentpkg/agentpkg/internal/ui"
 )

@@ -2,12 +2,12 @@ package app
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/fault"
-	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/registry"
@@ -58,6 +58,11 @@ func NewPlugin(summary manifest.Summary, scope paths.Scope, dir string, receipt 
 // describe is NewPlugin for a package in the registry.
 func describe(loaded *registry.Plugin) Plugin {
 	receipt, err := install.ReadReceipt(loaded.Dir)
+	return describeWith(loaded, receipt, err)
+}
+
+// describeWith is describe, given what reading the receipt returned.
+func describeWith(loaded *registry.Plugin, receipt *install.Receipt, err error) Plugin {
 	if loaded.Embedded {
 		receipt = &install.Receipt{Layout: convert.Native}
 	}
@@ -86,12 +91,24 @@ func (p *Plugin) findEdits() error {
 	return err
 }
 
-// Plugins describes every package of a snapshot, by name.
-func Plugins(snapshot *registry.Snapshot) []Plugin {
+// DescribePlugins describes every package of a snapshot, by name.
+func (a *App) DescribePlugins(snapshot *registry.Snapshot) []Plugin {
 	loaded := slices.Clone(snapshot.Plugins())
 	slices.SortStableFunc(loaded, func(a, b *registry.Plugin) int { return cmp.Compare(a.Name, b.Name) })
+	byFolder := map[string][]int{}
+	for i, p := range loaded {
+		byFolder[filepath.Dir(p.Dir)] = append(byFolder[filepath.Dir(p.Dir)], i)
+	}
 	plugins := make([]Plugin, len(loaded))
-	parallel.Each(len(loaded), func(i int) { plugins[i] = describe(loaded[i]) })
+	for dir, places := range byFolder {
+		names := make([]string, len(places))
+		for j, i := range places {
+			names[j] = loaded[i].Name
+		}
+		for j, read := range a.readReceipts(dir, names) {
+			plugins[places[j]] = describeWith(loaded[places[j]], read.Receipt, read.err)
+		}
+	}
 	return plugins
 }
 

@@ -30,7 +30,7 @@ func (a *App) SetSwitch(ctx context.Context, agent, target string, value state.S
 	if NamesServer(target) {
 		return a.SetServerSwitch(ctx, agent, target, "", value)
 	}
-	snapshot, err := a.Registry(agent)
+	snapshot, err := a.PluginRegistry(agent, target)
 	if err != nil {
 		return Switched{}, err
 	}
@@ -39,6 +39,9 @@ func (a *App) SetSwitch(ctx context.Context, agent, target string, value state.S
 	if plugin := snapshot.Plugin(target); plugin != nil && value != state.Always {
 		root = plugin.Root
 	} else {
+		if snapshot, err = a.Registry(agent); err != nil {
+			return Switched{}, err
+		}
 		skill, err := skillToSwitch(snapshot, target, value)
 		if err != nil {
 			return Switched{}, err

@@ -5,11 +5,11 @@ package jsondoc
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
+	json "github.com/go-json-experiment/json/v1" // Go 1.27's encoding/json, at a quarter of 1.26's cost.
 	"github.com/tailscale/hujson"
 
 	"github.com/agentpkg/agentpkg/internal/limits"

@@ -3,7 +3,6 @@ package jsondoc
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/limits"
@@ -42,18 +41,13 @@ func ReadVersioned(path string, newest int, hint string, decode func([]byte) (in
 	damaged := func(cause error) error {
 		return fault.WithHint(fmt.Errorf("`%s` %w: %w", path, ErrDamaged, cause), "%s", hint)
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return damaged(fmt.Errorf("it %w", rootfs.ErrNotRegular))
-	}
-	if err := limits.StoredFile.Check(info.Size()); err != nil {
+	data, err := rootfs.ReadPath(path, limits.StoredFile)
+	switch {
+	case errors.Is(err, rootfs.ErrNotRegular):
+		return damaged(fmt.Errorf("it %w", err))
+	case errors.Is(err, limits.ErrExceeded):
 		return damaged(err)
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
+	case err != nil:
 		return err
 	}
 	switch version, err := decode(data); {

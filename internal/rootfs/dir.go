@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 )
 
 // diskFS is what os.DirFS implements.
@@ -23,14 +22,12 @@ type dirFS struct {
 // reads as the equivalent relative link, so that Resolve accepts it.
 func Dir(root string) fs.FS { return dirFS{os.DirFS(root).(diskFS), root} }
 
-// Open passes O_NONBLOCK, so that it never waits for the other end of a pipe. That
-// also spares package os four system calls for each file.
 func (d dirFS) Open(name string) (fs.File, error) {
 	local, err := filepath.Localize(name)
 	if err != nil || d.root == "" {
 		return d.diskFS.Open(name) // It says what is wrong.
 	}
-	file, err := os.OpenFile(d.root+string(filepath.Separator)+local, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := OpenPath(d.root + string(filepath.Separator) + local)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: Cause(err)}
 	}

@@ -5,13 +5,10 @@ package rootfs
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
-
-	"github.com/agentpkg/agentpkg/internal/limits"
 )
 
 // The ways in which a path that exists can fail to resolve.
@@ -96,33 +93,6 @@ func Resolve(fsys fs.FS, dir, name string) (string, fs.FileInfo, error) {
 func IsAbsolute(name string) bool {
 	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, `\`) ||
 		len(name) > 2 && name[1] == ':' && (name[2] == '/' || name[2] == '\\')
-}
-
-// ReadFile reads the regular file that name resolves to from dir. A file over
-// the limit is refused by its size, before it is read.
-func ReadFile(fsys fs.FS, dir, name string, limit limits.Limit) ([]byte, error) {
-	resolved, info, err := Resolve(fsys, dir, name)
-	if err != nil {
-		return nil, err
-	}
-	err = limit.Check(info.Size())
-	if !info.Mode().IsRegular() {
-		err = ErrNotRegular
-	}
-	if err != nil {
-		return nil, &fs.PathError{Op: "read", Path: path.Join(dir, name), Err: err}
-	}
-	file, err := fsys.Open(resolved)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data := make([]byte, info.Size())
-	n, err := io.ReadFull(file, data)
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		err = nil // The file was shortened since it was measured.
-	}
-	return data[:n], err
 }
 
 // Cause strips the operation and path from a file error, for a message that

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 
+	fastjson "github.com/go-json-experiment/json/v1"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
@@ -68,7 +69,7 @@ func (m Message) Line() []byte {
 // Text before a message, such as a banner with no line break, is passed over.
 func Parse(line []byte) []Message {
 	var batch []json.RawMessage
-	if !bytes.HasPrefix(line, []byte("[")) || json.Unmarshal(line, &batch) != nil {
+	if !bytes.HasPrefix(line, []byte("[")) || fastjson.Unmarshal(line, &batch) != nil {
 		start := bytes.IndexByte(line, '{')
 		if start < 0 {
 			return nil
@@ -83,7 +84,7 @@ func Parse(line []byte) []Message {
 		}
 		// Bad syntax leaves no version. A field of the wrong type is no reason to
 		// keep a caller waiting for the rest.
-		_ = json.Unmarshal(raw, &envelope)
+		_ = fastjson.Unmarshal(raw, &envelope)
 		if envelope.Version == "2.0" && (envelope.Method != "" || envelope.ID != nil) {
 			messages = append(messages, envelope.Message)
 		}
@@ -150,7 +151,7 @@ type Object map[string]json.RawMessage
 // Fields returns the members of an object, and none for any other value.
 func Fields(raw json.RawMessage) Object {
 	var object Object
-	if json.Unmarshal(raw, &object) != nil || object == nil {
+	if fastjson.Unmarshal(raw, &object) != nil || object == nil {
 		return Object{}
 	}
 	return object
@@ -159,7 +160,7 @@ func Fields(raw json.RawMessage) Object {
 // Text returns a member that is a string, or "".
 func (o Object) Text(key string) string {
 	var text string
-	_ = json.Unmarshal(o[key], &text) // Anything else leaves it empty.
+	_ = fastjson.Unmarshal(o[key], &text) // Anything else leaves it empty.
 	return text
 }
 

@@ -76,11 +76,10 @@ func split(data []byte) (*Document, error) {
 	if err := limits.SkillFile.Check(int64(len(data))); err != nil {
 		return nil, &SyntaxError{1, err, "move detail into files beside it, and refer to them"}
 	}
-	decoded := text.Decode(data)
-	if EndsLinesWithCR(decoded) {
+	content := text.DecodeString(data)
+	if EndsLinesWithCR([]byte(content)) {
 		return nil, &SyntaxError{1, errCarriageReturns, "save it with LF or CRLF line ends"}
 	}
-	content := string(decoded)
 	d, offset, start := &Document{}, 0, 0
 	for line := range strings.Lines(content) {
 		isFence := strings.TrimRight(line, " \t\r\n") == "---"
@@ -160,7 +159,9 @@ func yamlError(err error) *SyntaxError {
 }
 
 // Bytes returns the whole file.
-func (d *Document) Bytes() []byte { return []byte(d.opening + d.frontmatter + d.closing + d.body) }
+func (d *Document) Bytes() []byte {
+	return append([]byte(d.opening+d.frontmatter+d.closing), d.body...)
+}
 
 // Body returns the text after the frontmatter.
 func (d *Document) Body() string { return d.body }

@@ -17,10 +17,7 @@ import (
 // It returns the repaired document and the fields that it changed; the lines of
 // every other field stay as they are, unless they end in bare carriage returns.
 func ParseLenient(data []byte) (doc *Document, quoted []string, err error) {
-	raw, err := split(data)
-	if errors.Is(err, errCarriageReturns) {
-		raw, err = split([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Decode(data)))))
-	}
+	raw, err := splitLenient(data)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -37,6 +34,23 @@ func ParseLenient(data []byte) (doc *Document, quoted []string, err error) {
 		return mended, quoted, nil
 	}
 	return doc, nil, err
+}
+
+// BodyOf returns the body that [ParseLenient] would find, without the cost of
+// reading the fields. It is "" for a file with no frontmatter.
+func BodyOf(data []byte) string {
+	if d, err := splitLenient(data); err == nil {
+		return d.body
+	}
+	return ""
+}
+
+func splitLenient(data []byte) (*Document, error) {
+	d, err := split(data)
+	if errors.Is(err, errCarriageReturns) {
+		return split([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.DecodeString(data))))
+	}
+	return d, err
 }
 
 // maxMendDepth is how far into nested maps a repair goes before it quotes the rest.

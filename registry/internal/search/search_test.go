@@ -2,6 +2,8 @@ package search
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +32,7 @@ func FuzzADocumentIsFoundByItsText(f *testing.F) {
 		var first, second Builder
 		first.Add("dropped", Document{Body: text})
 		second.Add("kept", Document{Description: text})
-		merged := Merge([]*Segment{first.Segment(), second.Segment()}, func(_ int, key string) bool { return key == "kept" })
+		merged := Merge(append(first.Segments(), second.Segments()...), func(_ int, key string) bool { return key == "kept" })
 		stored := Unmarshal(bytes.Join(merged.Marshal(), nil))
 		every := func(int) bool { return true }
 		hits := NewIndex([]*Segment{stored}, every).Search(text, 1, every, func(a, b int) int { return a - b })
@@ -38,4 +40,21 @@ func FuzzADocumentIsFoundByItsText(f *testing.F) {
 			t.Errorf("%q has the hits %v among %v", text, hits, stored.Keys)
 		}
 	})
+}
+
+func TestALargeVocabularyStartsAnotherSegment(t *testing.T) {
+	var builder Builder
+	var vocabulary strings.Builder
+	for i := range maxWords + 1 {
+		fmt.Fprintf(&vocabulary, "w%d ", i)
+	}
+	builder.Add("first", Document{Name: "shared", Body: vocabulary.String()})
+	builder.Add("second", Document{Name: "shared", Body: "w7"})
+	segments, every := builder.Segments(), func(int) bool { return true }
+	merged := Merge(segments, func(int, string) bool { return true })
+	for query, want := range map[string]int{"shared": 2, "w7": 2, "w8": 1} {
+		if hits := NewIndex([]*Segment{merged}, every).Search(query, 5, every, cmp.Compare[int]); len(segments) != 2 || len(hits) != want {
+			t.Errorf("%q has %d hits in %d segments", query, len(hits), len(segments))
+		}
+	}
 }

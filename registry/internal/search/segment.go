@@ -7,13 +7,11 @@
 package search
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/gob"
-	"maps"
-	"slices"
 	"sort"
 	"strings"
+
+	"github.com/agentpkg/agentpkg/internal/flat"
 )
 
 // A Field is one part of a document.
@@ -108,91 +106,6 @@ func (p *postingList) add(doc int, field Field, count uint8) {
 	p.last = doc
 }
 
-// count adds one occurrence.
-func (p *postingList) count(doc int, field Field) {
-	end := len(p.encoded) - 1
-	if end < 0 || p.last != doc || Field(p.encoded[end]&(1<<fieldBits-1)) != field {
-		p.add(doc, field, 1)
-	} else if p.encoded[end]>>fieldBits < maxCount {
-		p.encoded[end] += 1 << fieldBits
-	}
-}
-
-// wordLists are the lists that one word goes into.
-type wordLists struct{ stems, relatives []*postingList }
-
-// A Builder makes a Segment. The zero Builder is ready to use.
-type Builder struct {
-	segment Segment
-	lists   map[string]*postingList
-	// byWord saves stemming a word twice, which is most of the cost.
-	byWord map[string]wordLists
-}
-
-// Add indexes the next document.
-func (b *Builder) Add(key string, document Document) {
-	doc := len(b.segment.Keys)
-	b.segment.Keys = append(b.segment.Keys, key)
-	for field, text := range document {
-		length := uint32(0)
-		words(text, func(word string) {
-			lists := b.listsOf(word)
-			length += uint32(len(lists.stems))
-			for _, list := range lists.stems {
-				list.count(doc, Field(field))
-			}
-			if Field(field) < Body { // In a body, a near miss is only noise.
-				for _, list := range lists.relatives {
-					list.count(doc, Field(field))
-				}
-			}
-		})
-		b.segment.Lengths = append(b.segment.Lengths, length)
-	}
-}
-
-func (b *Builder) listsOf(word string) wordLists {
-	lists, known := b.byWord[word]
-	if known {
-		return lists
-	}
-	if b.byWord == nil {
-		b.byWord, b.lists = map[string]wordLists{}, map[string]*postingList{}
-	}
-	word = strings.Clone(word) // Or the maps would keep every document alive.
-	list := func(term string) *postingList {
-		if b.lists[term] == nil {
-			b.lists[term] = &postingList{}
-		}
-		return b.lists[term]
-	}
-	for _, stem := range stems(word) {
-		lists.stems = append(lists.stems, list(stem))
-		if hasRelatives(stem) {
-			lists.relatives = append(lists.relatives, list(relativeMark+stem))
-		}
-	}
-	b.byWord[word] = lists
-	return lists
-}
-
-// Segment returns the index of the documents added.
-func (b *Builder) Segment() *Segment {
-	s, size := b.segment, 0
-	for _, list := range b.lists {
-		size += len(list.encoded)
-	}
-	s.postings = make([]byte, 0, size)
-	var terms strings.Builder
-	for _, term := range slices.Sorted(maps.Keys(b.lists)) {
-		if list := b.lists[term]; len(list.encoded) > 0 {
-			s.postings = append(s.postings, list.encoded...)
-			s.endTerm(&terms, term)
-		}
-	}
-	return &s
-}
-
 func (s *Segment) endTerm(terms *strings.Builder, term string) {
 	terms.WriteString(term)
 	s.Terms = terms.String()
@@ -251,19 +164,16 @@ func leastTerm(segments []*Segment, next []int) (least string) {
 }
 
 // Marshal returns the segment's stored form, in parts that go end to end.
-func (s *Segment) Marshal() [][]byte {
-	var tables bytes.Buffer
-	_ = gob.NewEncoder(&tables).Encode(s) // Plain fields into memory cannot fail.
-	return [][]byte{tables.Bytes(), s.postings}
-}
+func (s *Segment) Marshal() [][]byte { return [][]byte{flat.Encode(s), s.postings} }
 
 // Unmarshal reads what Marshal wrote, and keeps data. The caller vouches that it
 // is undamaged. Nil gives an empty segment.
 func Unmarshal(data []byte) *Segment {
-	s, reader := &Segment{}, bytes.NewReader(data)
-	if data == nil || gob.NewDecoder(reader).Decode(s) != nil {
+	s := &Segment{}
+	postings, ok := flat.Decode(data, s)
+	if !ok {
 		return &Segment{}
 	}
-	s.postings = data[len(data)-reader.Len():]
+	s.postings = postings
 	return s
 }

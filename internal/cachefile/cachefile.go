@@ -13,6 +13,9 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/agentpkg/agentpkg/internal/flat"
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/stamp"
 	"github.com/agentpkg/agentpkg/internal/text"
 )
@@ -40,10 +43,7 @@ var header = sync.OnceValue(func() []byte {
 
 // Read returns what was last written, or nil.
 func (f File) Read() []byte {
-	if info, err := os.Stat(string(f)); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	content, _ := os.ReadFile(string(f))
+	content, _ := rootfs.ReadPath(string(f), limits.SourceBytes)
 	content, ok := bytes.CutPrefix(content, header())
 	if !ok || len(content) < crc32.Size || binary.BigEndian.Uint32(content) != crc32.ChecksumIEEE(content[crc32.Size:]) {
 		return nil
@@ -74,5 +74,21 @@ func (f File) Write(parts ...[]byte) {
 	}
 	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), string(f)) != nil {
 		_ = os.Remove(file.Name())
+	}
+}
+
+// Load returns the items that Store last wrote, or nil.
+func Load[T any](f File) []T {
+	var items []T
+	if _, ok := flat.Decode(f.Read(), &items); !ok {
+		return nil
+	}
+	return items
+}
+
+// Store replaces the content with items.
+func Store[T any](f File, items []T) {
+	if f != "" {
+		f.Write(flat.Encode(&items))
 	}
 }
