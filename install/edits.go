@@ -1,8 +1,8 @@
 package install
 
 import (
+	"cmp"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -32,8 +32,14 @@ func LocalEdits(dir string) (Edits, error) {
 	if receipt == nil {
 		return Edits{}, err
 	}
-	local, err := scan(dir, receipt.Files, nil)
-	return editsBetween(receipt.Files, local), err
+	seen, err := outlineOf(dir)
+	edits, scanErr := seen.edits(dir, receipt.Files)
+	return edits, cmp.Or(err, scanErr)
+}
+
+func (seen outline) edits(dir string, base fileSet) (Edits, error) {
+	local, err := seen.scan(dir, base, nil)
+	return editsBetween(base, local), err
 }
 
 func editsBetween(base, local fileSet) Edits {
@@ -76,53 +82,50 @@ func isDropping(name string) bool {
 // A node_modules folder would otherwise be hashed at every update.
 const unread fileState = "unread"
 
-// scan returns the files that are in dir now, given those that were installed
-// and those that are about to be. Droppings read as they were installed.
-func scan(dir string, base, next fileSet) (fileSet, error) {
-	local := make(fileSet, len(base))
+// scan returns the files of dir's outline as they are now, given those that were
+// installed and those that are about to be. Droppings read as they were installed.
+func (seen outline) scan(dir string, base, next fileSet) (local fileSet, err error) {
+	local = make(fileSet, len(base))
 	for name, state := range base {
 		if isDropping(name) {
 			local[name] = state
 		}
 	}
-	err := filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || file == dir {
-			return err
-		}
-		name := filepath.ToSlash(file[len(dir)+1:])
+	for name, entry := range seen {
+		file := filepath.Join(dir, name)
 		switch {
-		case name == ReceiptFile || isDropping(name):
+		case entry.mode.IsDir() || name == ReceiptFile:
 		case path.Ext(name) == ".pyc" && base[strings.TrimSuffix(name, "c")] != "":
 			// Older Pythons compile beside the source.
 			if base[name] != "" {
 				local[name] = base[name]
 			}
-		case rootfs.IsLink(entry.Type()):
+		case rootfs.IsLink(entry.mode):
 			var target string
 			target, err = os.Readlink(file)
 			local[name] = fileState(linkPrefix + filepath.ToSlash(target))
-		case !entry.Type().IsRegular():
+		case !entry.mode.IsRegular():
 			// A server's socket holds nothing to keep.
 		case base[name] == "" && next[name] == "":
 			local[name] = unread
 		default:
-			local[name], err = stateOnDisk(file)
+			var hash string
+			hash, err = hashOf(file)
+			local[name] = regularState(hash, entry.mode&0o100 != 0)
 		}
-		return err
-	})
-	return local, err
+		if err != nil {
+			return local, err
+		}
+	}
+	return local, nil
 }
 
-func stateOnDisk(name string) (fileState, error) {
+func hashOf(name string) (string, error) {
 	file, err := rootfs.OpenPath(name)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return "", err
-	}
 	read, err := pump(io.Discard, file, func(int) error { return nil })
-	return regularState(read.hash, info.Mode()&0o100 != 0), err
+	return read.hash, err
 }

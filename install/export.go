@@ -35,8 +35,8 @@ func (p *Plan) Export(ctx context.Context, destination string, overwrite bool) (
 	}
 	// The name is fixed, so that the next try clears what a crash left.
 	work := filepath.Join(filepath.Dir(destination), workName+"-"+filepath.Base(destination))
-	p.leaveOutDestination(destination)
-	p.leaveOutDestination(work)
+	p.leaveOutDestination(realPath(destination))
+	p.leaveOutDestination(realPath(work))
 	if err := cmp.Or(disk.RemoveTree(work), os.MkdirAll(work, 0o755)); err != nil {
 		return summary, nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"io"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/agentpkg/agentpkg/install/source"
+	"github.com/agentpkg/agentpkg/internal/parallel"
 )
 
 // A fileState says what is at a path: "sha256:<hex>", with " +x" for an
@@ -46,33 +48,42 @@ type stream struct {
 
 var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
+// aloneBytes is how much of a file is copied on one processor.
+const aloneBytes = 4 << 20
+
 // pump copies from r to w and hashes on the way. Before each write it asks
 // admit, which can stop it.
 func pump(w io.Writer, r io.Reader, admit func(bytes int) error) (stream, error) {
 	buffer := buffers.Get().(*[128 << 10]byte)
 	defer buffers.Put(buffer)
-	var result stream
-	hash := sha256.New()
-	for first := true; ; first = false {
-		n, readErr := r.Read(buffer[:])
-		if n > 0 {
-			result.lfsPointer = result.lfsPointer || first && source.IsLFSPointer(buffer[:n])
-			hash.Write(buffer[:n])
-			if err := admit(n); err != nil {
-				return result, err
-			}
-			if _, err := w.Write(buffer[:n]); err != nil {
-				return result, err
-			}
-		}
-		if readErr == io.EOF {
-			result.hash = hex.EncodeToString(hash.Sum(nil))
-			return result, nil
-		}
-		if readErr != nil {
-			return result, readErr
-		}
+	// Behind the plain writer, a copy uses this buffer and not one of its own.
+	plain, seen := struct{ io.Writer }{w}, &examiner{hash: sha256.New(), admit: admit}
+	examined := io.TeeReader(r, seen)
+	n, err := io.CopyBuffer(plain, io.LimitReader(examined, aloneBytes), buffer[:])
+	if err == nil && n == aloneBytes {
+		err = parallel.ReadAhead(examined, func(rest io.Reader) error {
+			_, err := io.CopyBuffer(plain, rest, buffer[:])
+			return err
+		})
 	}
+	return stream{hex.EncodeToString(seen.hash.Sum(nil)), seen.lfsPointer}, err
+}
+
+// An examiner is shown a file's content in turn.
+type examiner struct {
+	hash                hash.Hash
+	admit               func(bytes int) error
+	started, lfsPointer bool
+}
+
+func (e *examiner) Write(content []byte) (int, error) {
+	if !e.started {
+		e.started, e.lfsPointer = true, source.IsLFSPointer(content)
+	}
+	if err := e.admit(len(content)); err != nil {
+		return 0, err
+	}
+	return e.hash.Write(content)
 }
 
 // digestOf sums up files by their paths and hashes. It is what

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,9 +14,6 @@ import (
 // tidyFolder deals with what only a working folder holds. It says what was left
 // out because git ignores it, and drops droppings and a project's own files.
 func (p *Plan) tidyFolder(tree *source.Tree, dir string) {
-	if tree.Spec.Kind == source.Folder {
-		p.folder = tree.Spec.Location
-	}
 	p.leaveOut(func(name string) bool {
 		name = strings.TrimPrefix(name, dir+"/")
 		return isDropping(name) || name == "agentpkg.lock" || strings.HasPrefix(name, ".agentpkg/")
@@ -34,12 +32,18 @@ func (p *Plan) leaveOut(unwanted func(sourcePath string) bool) {
 }
 
 // leaveOutDestination keeps a plugin that is written to somewhere inside its own
-// folder from containing itself, and so changing every time.
+// folder from containing itself, and so changing every time. It takes a realPath.
 func (p *Plan) leaveOutDestination(destination string) {
-	if p.folder == "" {
+	if p.folder == "" || destination == "" {
 		return
 	}
-	if inside, err := pathWithin(p.folder, destination); err == nil && !rootfs.Contains(inside, p.receipt.Root) {
+	if inside, err := filepath.Rel(p.folder, destination); err == nil && filepath.IsLocal(inside) && !rootfs.Contains(inside, p.receipt.Root) {
 		p.leaveOut(func(name string) bool { return rootfs.Contains(inside, name) })
 	}
+}
+
+// realPath returns a path without links, or "" when nothing is there.
+func realPath(name string) string {
+	resolved, _ := rootfs.RealPath(name)
+	return resolved
 }

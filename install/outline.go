@@ -1,7 +1,9 @@
 package install
 
 import (
+	"cmp"
 	"io/fs"
+	"maps"
 	"path/filepath"
 )
 
@@ -14,22 +16,29 @@ type outlineEntry struct {
 	size, modified int64
 }
 
-func outlineOf(dir string) outline {
+// outlineOf passes over droppings. With an error, it returns all that it could see.
+func outlineOf(dir string) (outline, error) {
 	seen := outline{}
-	// What cannot be read is left out here, and reported by the scan.
-	_ = filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || file == dir {
-			return nil
-		}
-		name := filepath.ToSlash(file[len(dir)+1:])
-		if info, err := entry.Info(); err == nil && !isDropping(name) {
-			this := outlineEntry{mode: info.Mode()}
-			if !info.IsDir() {
-				this.size, this.modified = info.Size(), info.ModTime().UnixNano()
+	var failure error
+	_ = filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error { // The visitor never fails.
+		var info fs.FileInfo
+		if name := filepath.ToSlash(file[min(len(dir)+1, len(file)):]); err == nil && name != "" && !isDropping(name) {
+			if info, err = entry.Info(); err == nil {
+				this := outlineEntry{mode: info.Mode()}
+				if !info.IsDir() {
+					this.size, this.modified = info.Size(), info.ModTime().UnixNano()
+				}
+				seen[name] = this
 			}
-			seen[name] = this
 		}
+		failure = cmp.Or(failure, err)
 		return nil
 	})
-	return seen
+	return seen, failure
+}
+
+// stillFits reports whether nothing that can be seen of dir has changed.
+func (seen outline) stillFits(dir string) bool {
+	now, _ := outlineOf(dir)
+	return maps.Equal(seen, now)
 }

@@ -28,7 +28,7 @@ type Plan struct {
 	receipt *Receipt
 	// terms is zero unless an update or a restore made the plan.
 	terms
-	// folder is the source's path on disk, when it is a working folder.
+	// folder is the source's real path, when it is a working folder.
 	folder string
 	// checkedOut says that a lockfile is to vouch for files that git checks out.
 	checkedOut bool
@@ -78,6 +78,10 @@ func (o *Offer) plan(ctx context.Context, requests []request) []*Plan {
 		}
 	}
 	fetchErr := convert.Prefetch(o.Tree.FS, local)
+	var folder string
+	if o.Tree.Spec.Kind == source.Folder && o.Tree.Spec.Pin == "" {
+		folder = realPath(o.Tree.Spec.Location)
+	}
 
 	plans := make([]*Plan, len(requests))
 	workers := runtime.GOMAXPROCS(0)
@@ -95,6 +99,7 @@ func (o *Offer) plan(ctx context.Context, requests []request) []*Plan {
 		case fetchErr != nil:
 			plan.Err = fetchErr
 		default:
+			plan.folder = folder
 			plan.Err = plan.convertTree(ctx, o.Tree, r, Origin{Source: o.Tree.Spec, Entry: r.Name})
 		}
 		plans[i] = plan

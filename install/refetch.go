@@ -67,12 +67,17 @@ func planGroup(ctx context.Context, fetcher *source.Fetcher, jobs []*job) {
 	}
 
 	offer, err := browseAgain(ctx, fetcher, jobs)
+	if err != nil {
+		for _, j := range jobs {
+			j.fail(Unreachable, err)
+		}
+		return
+	}
 	var requests []request
 	var wanted []*job
+	successor := offer.successors()
 	for _, j := range jobs {
-		if err != nil {
-			j.fail(Unreachable, err)
-		} else if candidate, err := offer.successor(j); err != nil {
+		if candidate, err := successor(j); err != nil {
 			j.fail(Unreachable, err)
 		} else {
 			requests = append(requests, request{candidate, j.Name, j.origin.Remote.Pin})
@@ -129,13 +134,22 @@ func (j *job) pinsHold(ctx context.Context, fetcher *source.Fetcher) (bool, erro
 	return pin == j.installed.Remote.Pin, err
 }
 
-// successor returns what an installed plugin has become. A catalogue knows it by
+// successors tells what each installed plugin has become. A catalogue knows it by
 // name. Without one it is known by its folder, since names change and can clash.
-func (o *Offer) successor(j *job) (convert.Candidate, error) {
-	if !o.Catalogue && j.installed != nil {
-		if i := slices.IndexFunc(o.Candidates, func(c convert.Candidate) bool { return c.Dir == j.installed.Root }); i >= 0 {
+func (o *Offer) successors() func(*job) (convert.Candidate, error) {
+	byName, byDir := map[string]int{}, map[string]int{}
+	for i, c := range slices.Backward(o.Candidates) {
+		byName[c.Name], byDir[c.Dir] = i, i
+	}
+	return func(j *job) (convert.Candidate, error) {
+		if !o.Catalogue && j.installed != nil {
+			if i, found := byDir[j.installed.Root]; found {
+				return o.Candidates[i], nil
+			}
+		}
+		if i, found := byName[j.origin.Entry]; found {
 			return o.Candidates[i], nil
 		}
+		return o.Find(j.origin.Entry)
 	}
-	return o.Find(j.origin.Entry)
 }

@@ -23,7 +23,7 @@ func (s *Store) Remove(ctx context.Context, names []string, options Options) ([]
 		parallel.Each(len(names), func(i int) {
 			c := &changes[i]
 			c.Name = names[i]
-			if !slices.Contains(known, c.Name) {
+			if _, found := slices.BinarySearch(known, c.Name); !found {
 				c.fail(Failed, NotInstalled(c.Name, known))
 				return
 			}
@@ -50,8 +50,11 @@ func (s *Store) Remove(ctx context.Context, names []string, options Options) ([]
 func (t *transaction) stageRemoval(c *change) {
 	c.Outcome = Removed
 	if installed := t.Path(c.Name); disk.Exists(installed) {
-		c.Receipt, _ = ReadReceipt(installed) // A damaged receipt must not block its own cure.
-		c.seen = outlineOf(installed)
-		c.action, c.backUp = takeOut, !isLink(installed) && holdsWork(installed)
+		receipt, _ := readReceipt[receiptFile](installed) // A damaged receipt must not block its own cure.
+		if receipt != nil {
+			c.Receipt = &receipt.Receipt
+		}
+		c.seen, c.unseen = outlineOf(installed)
+		c.action, c.backUp = takeOut, !isLink(installed) && c.holdsWork(installed, receipt)
 	}
 }

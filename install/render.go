@@ -136,7 +136,7 @@ func (r *renderer) file(file convert.File) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
-	result, err := pump(out, in, admit)
+	result, err := pump(disk.Streaming(out), in, admit)
 	return result, cmp.Or(err, out.Close())
 }
 

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func (t *transaction) stageOne(ctx context.Context, plan *Plan, c *change) {
 }
 
 func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
-	plan.leaveOutDestination(t.Dir)
+	plan.leaveOutDestination(t.realDir())
 	plan.checkedOut = t.locked != nil && plan.isUnpinnedLocal()
 	installed := t.Path(plan.Name)
 	if !disk.Exists(installed) {
@@ -38,7 +39,7 @@ func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
 		c.Outcome = Skipped
 		return nil
 	}
-	c.seen = outlineOf(installed)
+	c.seen, c.unseen = outlineOf(installed)
 	old, err := readReceipt[receiptFile](installed)
 	if old == nil && plan.isEmbedded() && !errors.Is(err, jsondoc.ErrNewer) && !isLink(installed) {
 		// The program's own package can be mended without a receipt: whatever differs counts as an edit.
@@ -59,20 +60,18 @@ func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
 		}
 		return taken
 	}
-	c.Outcome, c.backUp = Replaced, holdsWork(installed)
+	c.Outcome, c.backUp = Replaced, c.holdsWork(installed, old)
 	_, err = t.write(ctx, plan, c)
 	return err
 }
 
 // holdsWork reports whether a package holds anything that its source cannot give
 // back. When that cannot be told, it does.
-func holdsWork(dir string) bool {
-	receipt, _ := readReceipt[receiptFile](dir)
-	if receipt == nil {
+func (c *change) holdsWork(dir string, receipt *receiptFile) bool {
+	if receipt == nil || c.unseen != nil {
 		return true
 	}
-	local, err := scan(dir, receipt.Files, nil)
-	edits := editsBetween(receipt.Files, local)
+	edits, err := c.seen.edits(dir, receipt.Files)
 	return err != nil || len(edits.Changed)+len(edits.Added) > 0
 }
 
@@ -85,8 +84,8 @@ func (t *transaction) stageUpdate(ctx context.Context, plan *Plan, old *receiptF
 	if err := t.issueReceipt(plan, next, c); err != nil {
 		return err
 	}
-	local, err := scan(installed, old.Files, next.files)
-	if err != nil {
+	local, err := c.seen.scan(installed, old.Files, next.files)
+	if err = cmp.Or(c.unseen, err); err != nil {
 		return err
 	}
 	m := mergeFiles(old.Files, local, next.files, max(t.Edits, plan.edits))
@@ -203,8 +202,7 @@ func (t *transaction) issueReceipt(plan *Plan, rendered *rendering, c *change) e
 	}
 	current, listed := t.locked.Plugins[plan.Name]
 	switch {
-	case plan.digest != "":
-	// A restore never changes a pin, nor even how one is spelt.
+	case plan.digest != "": // A restore never changes a pin, nor even how one is spelt.
 	case c.entry == nil:
 		c.relock = listed
 	default:

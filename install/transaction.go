@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/agentpkg/agentpkg/internal/disk"
@@ -46,6 +47,8 @@ type transaction struct {
 	// locked is the lockfile as it was at the start; nil for a store without one.
 	locked *lockfile
 	ahead  disk.Ahead
+	// realDir is the store's folder, with no links in its path.
+	realDir func() string
 }
 
 // An action is how a change is committed.
@@ -63,8 +66,10 @@ type change struct {
 	Result
 	action action
 	backUp bool
-	// seen is the installed package's outline from before it was examined.
-	seen outline
+	// seen is the installed package's outline from before it was examined, and
+	// unseen says why a part of it is missing.
+	seen   outline
+	unseen error
 	// checked says that the receipt was made from, or compared with, the source.
 	checked bool
 	// files is how many were staged.
@@ -88,6 +93,7 @@ func (s *Store) begin(ctx context.Context, options Options) (t *transaction, err
 		return nil, err
 	}
 	t = &transaction{Store: s, Options: options, work: filepath.Join(s.Dir, workName), unlock: func() {}}
+	t.realDir = sync.OnceValue(func() string { return realPath(s.Dir) })
 	if options.DryRun {
 		t.work, err = os.MkdirTemp("", "agentpkg-")
 	} else if t.unlock, err = s.lock(ctx); err == nil {

@@ -63,6 +63,9 @@ func newSchema(id, text string) Schema {
 	})}
 }
 
+// Prepare starts compiling the schema, for a caller that has other work to do first.
+func (s Schema) Prepare() { go s.compiled() }
+
 // DeclaredVersion returns the Agent Plugins release that a $schema value names,
 // supported or not, and "" for a value that is not one of the specification's.
 func DeclaredVersion(id string) string {

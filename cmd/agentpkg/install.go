@@ -11,6 +11,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/text"
+	"github.com/agentpkg/agentpkg/schemas"
 )
 
 type installFlags struct {
@@ -65,6 +66,7 @@ func (c *cli) install(cmd *cobra.Command, flags *installFlags, args []string) er
 	}
 	ctx, fetcher := cmd.Context(), c.fetcher(flags.offline)
 	defer fetcher.Close()
+	schemas.Plugin.Prepare()
 	sources := c.open(ctx, fetcher, &flags.choiceFlags, args)
 	if flags.list {
 		return c.listCandidates(sources)

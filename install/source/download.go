@@ -13,6 +13,7 @@ import (
 	"github.com/agentpkg/agentpkg/install/source/internal/gitwire"
 	"github.com/agentpkg/agentpkg/install/source/internal/web"
 	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/parallel"
 )
 
 // downloadShelf holds files by their digest.
@@ -67,7 +68,8 @@ func (f *Fetcher) download(ctx context.Context, spec Spec) (*pinnedFile, error) 
 	if err != nil {
 		return nil, err
 	}
-	f.cache.Remember(key, file.pin+" "+etag)
+	pin, _ = file.pin() // Both ways to the file have computed it.
+	f.cache.Remember(key, pin+" "+etag)
 	return file, nil
 }
 
@@ -78,7 +80,10 @@ func (f *Fetcher) cachedDownload(pin string) *pinnedFile {
 		return nil
 	}
 	file, err := pinFile(opened)
-	if err != nil || file.pin != pin {
+	if err != nil {
+		return nil
+	}
+	if found, err := file.pin(); err != nil || found != pin {
 		return nil
 	}
 	cache.Touch(opened.Name())
@@ -95,7 +100,11 @@ func (f *Fetcher) save(response *http.Response, spec Spec) (*pinnedFile, error) 
 	}
 	sum := sha256.New()
 	body := f.counted(io.LimitReader(response.Body, limits.SourceBytes.Max+1), spec, max(response.ContentLength, 0))
-	size, err := io.Copy(io.MultiWriter(partial, sum), body)
+	var size int64
+	err = parallel.ReadAhead(io.TeeReader(body, sum), func(hashed io.Reader) (err error) {
+		size, err = io.Copy(partial, hashed)
+		return err
+	})
 	if err == nil {
 		err = limits.SourceBytes.Check(size)
 	}
@@ -108,7 +117,7 @@ func (f *Fetcher) save(response *http.Response, spec Spec) (*pinnedFile, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &pinnedFile{io.NewSectionReader(kept, 0, size), digestPrefix + digest}, nil
+	return &pinnedFile{io.NewSectionReader(kept, 0, size), func() (string, error) { return digestPrefix + digest, nil }}, nil
 }
 
 // counted reports the progress of a transfer.

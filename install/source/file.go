@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentpkg/agentpkg/install/source/internal/treefs"
 	"github.com/agentpkg/agentpkg/install/source/internal/unpack"
@@ -54,7 +55,7 @@ func documentPath(name string) string {
 // A pinnedFile is an open file and its digest.
 type pinnedFile struct {
 	*io.SectionReader
-	pin string
+	pin func() (string, error)
 }
 
 func pinFile(file *os.File) (*pinnedFile, error) {
@@ -65,9 +66,11 @@ func pinFile(file *os.File) (*pinnedFile, error) {
 	if err := limits.SourceBytes.Check(info.Size()); err != nil {
 		return nil, fmt.Errorf("the file is %w", err)
 	}
-	sum := sha256.New()
-	size, err := io.Copy(sum, io.NewSectionReader(file, 0, info.Size()))
-	return &pinnedFile{io.NewSectionReader(file, 0, size), digestPrefix + hex.EncodeToString(sum.Sum(nil))}, err
+	return &pinnedFile{io.NewSectionReader(file, 0, info.Size()), sync.OnceValues(func() (string, error) {
+		sum := sha256.New()
+		_, err := io.CopyBuffer(sum, io.NewSectionReader(file, 0, info.Size()), make([]byte, min(info.Size()+1, 128<<10)))
+		return digestPrefix + hex.EncodeToString(sum.Sum(nil)), err
+	})}, nil
 }
 
 func (f *Fetcher) localFile(name string) (*pinnedFile, error) {
@@ -103,16 +106,29 @@ func (f *Fetcher) openFile(ctx context.Context, spec Spec, needFS bool) (*Tree, 
 	if err != nil {
 		return nil, err
 	}
-	if spec.Pin != "" && spec.Pin != file.pin {
-		return nil, fault.WithHint(fmt.Errorf("checksum mismatch: the file is %s, but the pin is %s", file.pin, spec.Pin),
+	read := func() (content, error) {
+		return f.contents.get(ctx, file, func() (content, error) { return f.readContent(ctx, file, spec) })
+	}
+	// A file is hashed while it is unpacked, unless it must first match a pin.
+	var pin string
+	var hashing sync.WaitGroup
+	hashing.Go(func() { pin, err = file.pin() })
+	if needFS && spec.Pin == "" {
+		_, _ = read() // The answer is kept.
+	}
+	if hashing.Wait(); err != nil {
+		return nil, err
+	}
+	if spec.Pin != "" && spec.Pin != pin {
+		return nil, fault.WithHint(fmt.Errorf("checksum mismatch: the file is %s, but the pin is %s", pin, spec.Pin),
 			"the file has changed since it was pinned, or was tampered with; if the change is expected, update the pin")
 	}
-	spec.Pin = file.pin
+	spec.Pin = pin
 	tree := &Tree{Spec: spec, Name: spec.Name()}
 	if !needFS {
 		return tree, nil
 	}
-	found, err := f.contents.get(ctx, file, func() (content, error) { return f.readContent(ctx, file, spec) })
+	found, err := read()
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,11 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/state"
 	"github.com/agentpkg/agentpkg/registry"
@@ -62,17 +64,17 @@ func (a *App) InstalledRunnables(scope paths.Scope, names []string) ([]Runnables
 	if err != nil {
 		return nil, err
 	}
-	var all []Runnables
-	for _, name := range names {
-		plugin, err := a.findPlugin("", scope, name)
-		if err != nil {
-			return nil, err
+	all, errs := make([]Runnables, len(names)), make([]error, len(names))
+	parallel.Each(len(names), func(i int) {
+		var plugin *registry.Plugin
+		if plugin, errs[i] = a.findPlugin("", scope, names[i]); errs[i] == nil {
+			all[i] = grants.Runnables(plugin)
 		}
-		if found := grants.Runnables(plugin); !found.Empty() {
-			all = append(all, found)
-		}
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
-	return all, nil
+	return slices.DeleteFunc(all, Runnables.Empty), nil
 }
 
 // SetApproved approves exactly the configurations that were read, and so shown,

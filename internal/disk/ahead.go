@@ -7,7 +7,7 @@ import (
 )
 
 // aheadFiles is how many files are worth a sync of their own.
-const aheadFiles = 500
+const aheadFiles = 200
 
 // An Ahead keeps the disk busy while a large tree is being written, so that
 // [SyncTree] has less to wait for. It is safe for concurrent use.

@@ -42,3 +42,7 @@ func unwrittenKiB(meminfo string) (total int) {
 	}
 	return total
 }
+
+// release starts writing a file out, and frees the pages that have been. It is only
+// advice: a failure to write shows at the sync.
+func release(file *os.File) { _ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) }

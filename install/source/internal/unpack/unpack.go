@@ -1,6 +1,6 @@
 // Package unpack turns an archive into a tree without writing any name that the
-// archive chose. A zip is read in place; other formats are decoded once, into
-// one spool file. Only the index is held in memory.
+// archive chose. A zip or a plain tar is read in place; other formats are decoded
+// once, into one spool file. Only the index is held in memory.
 package unpack
 
 import (
@@ -16,6 +16,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/bodgit/sevenzip"
 	"github.com/klauspost/compress/gzip"
@@ -25,6 +26,7 @@ import (
 	"github.com/agentpkg/agentpkg/install/source/internal/treefs"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/parallel"
 )
 
 // ErrNotArchive means that the content is in no archive format.
@@ -41,7 +43,8 @@ func Read(ctx context.Context, archive *io.SectionReader, newSpool func() (*os.F
 	var err error
 	switch i := slices.IndexFunc(compressions, func(c archives.Compression) bool { return is(c) }); {
 	case is(archives.Tar{}):
-		if err = u.extract(ctx, archives.Tar{}, bufio.NewReaderSize(archive, 64<<10)); err == nil {
+		u.plainTar = archive
+		if err = u.extract(ctx, archives.Tar{}, archive); err == nil {
 			err = checkTarEnd(archive)
 		}
 	case is(archives.Zip{}):
@@ -98,6 +101,8 @@ func checkTarEnd(archive *io.SectionReader) error {
 type unpacker struct {
 	index    *index
 	declared int64 // bytes of all files so far
+	// plainTar is the archive when its content lies in it as it is.
+	plainTar *io.SectionReader
 	newSpool func() (*os.File, error)
 	spool    *os.File
 	buffer   *bufio.Writer
@@ -110,7 +115,12 @@ func (u *unpacker) extractCompressed(ctx context.Context, compression archives.D
 		return damaged(err)
 	}
 	defer decoded.Close()
-	stream := bufio.NewReaderSize(&boundedReader{Reader: decoded, ctx: ctx}, 64<<10)
+	return parallel.ReadAhead(&boundedReader{Reader: decoded, ctx: ctx}, func(ahead io.Reader) error {
+		return u.extractStream(ctx, bufio.NewReaderSize(ahead, 64<<10))
+	})
+}
+
+func (u *unpacker) extractStream(ctx context.Context, stream *bufio.Reader) error {
 	head, err := stream.Peek(stream.Size())
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, gzip.ErrHeader) {
 		return damaged(err)
@@ -198,7 +208,26 @@ func (u *unpacker) add(file archives.FileInfo) error {
 		entry.Content = member.open
 		return nil
 	}
+	if u.plainTar != nil && !isSparse(header) {
+		offset, err := u.plainTar.Seek(0, io.SeekCurrent)
+		entry.Content = section(u.plainTar, offset, entry.Length)
+		return err
+	}
 	return u.spoolFile(entry, file)
+}
+
+// isSparse reports a member whose holes are left out of the archive.
+func isSparse(header *tar.Header) bool {
+	for record := range header.PAXRecords {
+		if strings.HasPrefix(record, "GNU.sparse.") {
+			return true
+		}
+	}
+	return header.Typeflag == tar.TypeGNUSparse
+}
+
+func section(file io.ReaderAt, offset, length int64) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, offset, length)), nil }
 }
 
 func (u *unpacker) spoolFile(entry *treefs.Entry, file archives.FileInfo) (err error) {
@@ -225,8 +254,7 @@ func (u *unpacker) spoolFile(entry *treefs.Entry, file archives.FileInfo) (err e
 	if is7z && header.CRC32 != 0 && header.CRC32 != sum.Sum32() {
 		return damaged(errors.New("checksum error"))
 	}
-	spool, offset, length := u.spool, u.spooled, entry.Length
-	u.spooled += length
-	entry.Content = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(spool, offset, length)), nil }
+	entry.Content = section(u.spool, u.spooled, entry.Length)
+	u.spooled += entry.Length
 	return nil
 }
