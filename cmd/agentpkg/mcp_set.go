@@ -143,7 +143,7 @@ func (c *cli) readSecret(cmd *cobra.Command, label string, fromStdin bool) (stri
 		return strings.TrimSpace(value), err
 	}
 	data, err := readStdin(limits.Secret)
-	return strings.TrimSpace(text.DecodeString(data)), err
+	return strings.TrimSpace(string(text.Decode(data))), err
 }
 
 func (c *cli) printBinding(ref, name string, binding app.Binding) {

@@ -166,7 +166,7 @@ func readToken(file string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("cannot read the token file `%s`: %w", file, rootfs.Cause(err))
 		}
-		token = text.DecodeString(data)
+		token = string(text.Decode(data))
 	}
 	const example = "`openssl rand -hex 32` makes one"
 	switch token = strings.TrimSpace(token); {

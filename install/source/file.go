@@ -164,7 +164,7 @@ func bringsFolder(name string) bool {
 		return true
 	}
 	data, _ := rootfs.ReadFile(rootfs.Dir(dir), ".", base, limits.SkillFile) // Opening it reports any error.
-	frontmatter, _, _ := strings.Cut(strings.ReplaceAll(text.DecodeString(data), "\r", "\n"), "\n---")
+	frontmatter, _, _ := strings.Cut(strings.ReplaceAll(string(text.Decode(data)), "\r", "\n"), "\n---")
 	for line := range strings.Lines(frontmatter) {
 		if value, ok := strings.CutPrefix(line, "name:"); ok {
 			value, _, _ = strings.Cut(value, " #")

@@ -87,7 +87,7 @@ func readPatterns(file string, domain []string) []gitignore.Pattern {
 	}
 	data, _ := os.ReadFile(file)
 	var patterns []gitignore.Pattern
-	for line := range strings.Lines(text.DecodeString(data)) {
+	for line := range strings.Lines(string(text.Decode(data))) {
 		line = strings.TrimRight(line, "\r\n")
 		if strings.TrimSpace(line) != "" && line[0] != '#' {
 			patterns = append(patterns, gitignore.ParsePattern(line, domain))

@@ -14,9 +14,3 @@ func Decode(data []byte) []byte {
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return decoded
 }
-
-// DecodeString is Decode for a caller that wants a string, and makes one copy fewer.
-func DecodeString(data []byte) string {
-	decoded, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	return decoded
-}

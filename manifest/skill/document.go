@@ -76,10 +76,14 @@ func split(data []byte) (*Document, error) {
 	if err := limits.SkillFile.Check(int64(len(data))); err != nil {
 		return nil, &SyntaxError{1, err, "move detail into files beside it, and refer to them"}
 	}
-	content := text.DecodeString(data)
-	if EndsLinesWithCR([]byte(content)) {
+	decoded := text.Decode(data)
+	if !bytes.HasPrefix(decoded, []byte("---")) {
+		return nil, noFrontmatter()
+	}
+	if EndsLinesWithCR(decoded) {
 		return nil, &SyntaxError{1, errCarriageReturns, "save it with LF or CRLF line ends"}
 	}
+	content := string(decoded)
 	d, offset, start := &Document{}, 0, 0
 	for line := range strings.Lines(content) {
 		isFence := strings.TrimRight(line, " \t\r\n") == "---"
@@ -97,9 +101,6 @@ func split(data []byte) (*Document, error) {
 			return d, nil
 		}
 		offset = end
-	}
-	if start == 0 {
-		return nil, noFrontmatter()
 	}
 	return nil, &SyntaxError{1, errors.New("the frontmatter is never closed"), "end it with a line that holds only `---`"}
 }

@@ -48,7 +48,7 @@ func BodyOf(data []byte) string {
 func splitLenient(data []byte) (*Document, error) {
 	d, err := split(data)
 	if errors.Is(err, errCarriageReturns) {
-		return split([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.DecodeString(data))))
+		return split([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Decode(data)))))
 	}
 	return d, err
 }
