@@ -84,15 +84,15 @@ const unread fileState = "unread"
 
 // scan returns the files of dir's outline as they are now, given those that were
 // installed and those that are about to be. Droppings read as they were installed.
-func (seen outline) scan(dir string, base, next fileSet) (local fileSet, err error) {
-	local = make(fileSet, len(base))
+func (seen outline) scan(dir string, base, next fileSet) (fileSet, error) {
+	local := make(fileSet, len(base))
 	for name, state := range base {
 		if isDropping(name) {
 			local[name] = state
 		}
 	}
+	var toHash []string
 	for name, entry := range seen {
-		file := filepath.Join(dir, name)
 		switch {
 		case entry.mode.IsDir() || name == ReceiptFile:
 		case path.Ext(name) == ".pyc" && base[strings.TrimSuffix(name, "c")] != "":
@@ -101,23 +101,25 @@ func (seen outline) scan(dir string, base, next fileSet) (local fileSet, err err
 				local[name] = base[name]
 			}
 		case rootfs.IsLink(entry.mode):
-			var target string
-			target, err = os.Readlink(file)
+			target, err := os.Readlink(filepath.Join(dir, name))
+			if err != nil {
+				return nil, err
+			}
 			local[name] = fileState(linkPrefix + filepath.ToSlash(target))
 		case !entry.mode.IsRegular():
 			// A server's socket holds nothing to keep.
 		case base[name] == "" && next[name] == "":
 			local[name] = unread
 		default:
-			var hash string
-			hash, err = hashOf(file)
-			local[name] = regularState(hash, entry.mode&0o100 != 0)
-		}
-		if err != nil {
-			return local, err
+			toHash = append(toHash, name)
 		}
 	}
-	return local, nil
+	hashes, errs := make([]string, len(toHash)), make([]error, len(toHash))
+	eachFile(len(toHash), func(i int) { hashes[i], errs[i] = hashOf(filepath.Join(dir, toHash[i])) })
+	for i, name := range toHash {
+		local[name] = regularState(hashes[i], seen[name].mode&0o100 != 0)
+	}
+	return local, cmp.Or(errs...)
 }
 
 func hashOf(name string) (string, error) {

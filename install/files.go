@@ -7,6 +7,7 @@ import (
 	"hash"
 	"io"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -38,6 +39,12 @@ func regularState(hash string, executable bool) fileState {
 // content drops the execute bit, which some file systems invent and others lose.
 func (s fileState) content() fileState {
 	return fileState(strings.TrimSuffix(string(s), executableMark))
+}
+
+// eachFile is parallel.Each, except that a small plugin stays on one goroutine.
+func eachFile(files int, do func(i int)) {
+	const filesPerWorker = 24
+	parallel.Limited(min(1+files/filesPerWorker, runtime.GOMAXPROCS(0)), files, do)
 }
 
 // A stream is what was learnt from reading a file through.

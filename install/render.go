@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/limits"
-	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/schemas"
 )
@@ -36,9 +34,6 @@ type rendering struct {
 	notes  []schemas.Diagnostic
 }
 
-// filesPerWorker keeps a small plugin on one goroutine.
-const filesPerWorker = 24
-
 // render reads every file of the plan once, hashing it and, unless dir is
 // empty, writing it into that new folder.
 func (p *Plan) render(ctx context.Context, dir string) (*rendering, error) {
@@ -52,7 +47,7 @@ func (p *Plan) render(ctx context.Context, dir string) (*rendering, error) {
 	defer stop(nil)
 	r := renderer{Plan: p, ctx: ctx, dir: dir}
 	streams := make([]stream, len(files))
-	parallel.Limited(min(1+len(files)/filesPerWorker, runtime.GOMAXPROCS(0)), len(files), func(i int) {
+	eachFile(len(files), func(i int) {
 		if files[i].Link == "" && ctx.Err() == nil {
 			var err error
 			if streams[i], err = r.file(files[i]); err != nil {

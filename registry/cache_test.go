@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -170,6 +171,38 @@ func TestReadsAreWholeWhileAPluginIsSwapped(t *testing.T) {
 		} else {
 			c := must(s.Load("a", "", Model))
 			equal(t, c.Body, "Body of a.\n"+c.Files[0])
+		}
+	}
+}
+
+func TestASearchAfterEditsAgreesWithAFreshIndex(t *testing.T) {
+	t.Parallel()
+	content := files{}
+	for i := range 400 {
+		content[fmt.Sprintf("loose/s%d/SKILL.md", i)] = skillFile("s", fmt.Sprintf("common word%d", i))
+	}
+	dir, config := world(t, content)
+	uncached := config
+	uncached.CacheDir = ""
+	found := func(s *Snapshot, query string) (all []string) {
+		for _, m := range s.Find(Query{Text: query}) {
+			all = append(all, fmt.Sprint(m.Skill.ID, m.Score, m.Reasons))
+		}
+		return all
+	}
+	last := Load(config)
+	found(last, "word0")
+	// The first edits are indexed apart, and a later one has them merged.
+	for i := range 4 {
+		testenv.WriteFiles(t, dir, files{fmt.Sprintf("loose/s%d/SKILL.md", i): skillFile("s", "common zither")})
+		last = last.Reload(config)
+		if got := found(last, "zither"); len(got) != i+1 {
+			t.Errorf("after %d edits, there are only %v", i+1, got)
+		}
+		for _, query := range []string{"zither", "common zither", fmt.Sprint("word", i), "word9 common"} {
+			if want := found(Load(uncached), query); !slices.Equal(found(last, query), want) || !slices.Equal(found(Load(config), query), want) {
+				t.Errorf("after %d edits, %q gives %v, not %v", i+1, query, found(last, query), want)
+			}
 		}
 	}
 }

@@ -38,15 +38,20 @@ func (s *Snapshot) newFinder() *finder {
 		if len(wanted) == 0 {
 			continue
 		}
-		segment := s.segment(scan, wanted)
-		segments = append(segments, segment)
-		for _, key := range segment.Keys {
-			rank, ok := wanted[strings.TrimPrefix(key, provisional)]
-			var offered *Skill
-			if ok && s.skills[rank].Offered() {
-				offered = s.skills[rank]
+		kept, fresh := s.segments(scan, wanted)
+		for _, segment := range append(fresh, kept) {
+			segments = append(segments, segment)
+			for _, key := range segment.Keys {
+				if segment != kept {
+					key = strings.TrimPrefix(key, provisional)
+				}
+				rank, ok := wanted[key]
+				var offered *Skill
+				if ok && s.skills[rank].Offered() {
+					offered = s.skills[rank]
+				}
+				f.skills, f.ranks = append(f.skills, offered), append(f.ranks, rank)
 			}
-			f.skills, f.ranks = append(f.skills, offered), append(f.ranks, rank)
 		}
 	}
 	f.Index = search.NewIndex(segments, func(doc int) bool { return f.skills[doc] != nil })
@@ -57,8 +62,9 @@ func (s *Snapshot) newFinder() *finder {
 // it was indexed. No snapshot wants such a key, so the entry is not reused.
 const provisional = "?"
 
-// segment returns a root's index, with the wanted skills that it lacked added.
-func (s *Snapshot) segment(scan *scan, wanted map[string]int) *search.Segment {
+// segments returns what is kept of a root's index, and what was made just now to
+// hold the wanted skills that it lacked.
+func (s *Snapshot) segments(scan *scan, wanted map[string]int) (kept *search.Segment, fresh []*search.Segment) {
 	cache := cachefile.For(s.config.CacheDir, scan.root.key(), "index")
 	old := scan.index.Load()
 	if old == nil {
@@ -76,30 +82,35 @@ func (s *Snapshot) segment(scan *scan, wanted map[string]int) *search.Segment {
 			missing = append(missing, s.skills[rank])
 		}
 	}
-	if len(missing) == 0 {
+	fresh = indexAll(missing)
+	// Indexing a few skills again each time costs less than rewriting a large index.
+	const few, share = 32, 200
+	if len(missing) <= min(few, len(old.Keys)/share) {
 		scan.index.Store(old)
-		return old
+		return old, fresh
 	}
+	merged := search.Merge(append(fresh, old), func(part int, key string) bool {
+		_, ok := wanted[key]
+		return ok || part < len(fresh)
+	})
+	cache.Write(merged.Marshal()...)
+	scan.index.Store(merged)
+	return &search.Segment{}, []*search.Segment{merged}
+}
 
+func indexAll(skills []*Skill) []*search.Segment {
 	// Each builder stems the common words for itself, and holds them in memory.
 	const maxBuilders, leastShare = 4, 32
-	builders := min(runtime.GOMAXPROCS(0), maxBuilders, 1+len(missing)/leastShare)
+	builders := min(runtime.GOMAXPROCS(0), maxBuilders, (len(skills)+leastShare-1)/leastShare)
 	built := make([][]*search.Segment, builders)
 	parallel.Each(builders, func(i int) {
 		var builder search.Builder
-		for _, skill := range missing[i*len(missing)/builders : (i+1)*len(missing)/builders] {
+		for _, skill := range skills[i*len(skills)/builders : (i+1)*len(skills)/builders] {
 			builder.Add(skill.document())
 		}
 		built[i] = builder.Segments()
 	})
-	parts := slices.Concat(built...)
-	merged := search.Merge(append(parts, old), func(part int, key string) bool {
-		_, ok := wanted[key]
-		return ok || part < len(parts)
-	})
-	cache.Write(merged.Marshal()...)
-	scan.index.Store(merged)
-	return merged
+	return slices.Concat(built...)
 }
 
 func (s *Skill) document() (key string, d search.Document) {

@@ -22,13 +22,13 @@ import (
 )
 
 // Author returns what changes skills for an agent: new ones go to my-skills, and
-// deleted ones to the backup folder. Make one for each change.
-func (a *App) Author(ctx context.Context, agent string) (registry.Author, error) {
+// deleted ones to the backup folder. Make one for each change, from the last snapshot.
+func (a *App) Author(ctx context.Context, agent string, last *registry.Snapshot) (registry.Author, error) {
 	if err := a.prepareMySkills(ctx); err != nil {
 		return registry.Author{}, err
 	}
-	snapshot, err := a.Registry(agent)
-	return registry.Author{Snapshot: snapshot, Dir: a.mySkillsDir(), BackupDir: a.Paths.Backup()}, err
+	config, err := a.RegistryConfig(agent)
+	return registry.Author{Snapshot: last.Reload(config), Dir: a.mySkillsDir(), BackupDir: a.Paths.Backup()}, err
 }
 
 // prepareMySkills makes sure that a skill written to my-skills will load.

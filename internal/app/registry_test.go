@@ -76,7 +76,7 @@ func TestEachPairOfTiers(t *testing.T) {
 func TestAnAgentsSkillLandsInMySkills(t *testing.T) {
 	t.Parallel()
 	a := appIn(t, nil)
-	author, err := a.Author(t.Context(), "")
+	author, err := a.Author(t.Context(), "", registry.Load(registry.Config{}))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -46,7 +46,9 @@ func (a *App) ServeOptions(agent string, powers Powers) serve.Options {
 		return contents, err
 	}
 	if powers.ManageSkills {
-		options.Author = func(ctx context.Context) (registry.Author, error) { return a.Author(ctx, agent) }
+		options.Author = func(ctx context.Context, last *registry.Snapshot) (registry.Author, error) {
+			return a.Author(ctx, agent, last)
+		}
 		options.Authored = func(ctx context.Context) error {
 			_, err := a.SyncLinks(context.WithoutCancel(ctx)) // What is left alone is for `link` and `doctor` to say.
 			return err

@@ -135,10 +135,10 @@ func (w world) looseSkills(count int) line {
 	})
 }
 
-// archive returns a .tar.gz or .zip of one plugin with files of 10 MB that do not compress.
-func (w world) archive(extension string, megabytes int) string {
+// heavy returns the folder of one plugin, with files of 10 MB that do not compress.
+func (w world) heavy(megabytes int) string {
 	name := filepath.Join(w.dir, fmt.Sprint("heavy-", megabytes))
-	once(w, name, func() bool {
+	return once(w, name, func() string {
 		testenv.WriteFiles(w, name, map[string]string{"skills/heavy/SKILL.md": newProse().skill("heavy")})
 		noise := rand.NewChaCha8([32]byte{})
 		for i := range megabytes / 10 {
@@ -148,9 +148,15 @@ func (w world) archive(extension string, megabytes int) string {
 				w.Fatal(err)
 			}
 		}
-		return true
+		return name
 	})
+}
+
+// archive returns a heavy plugin as a .tar, .tar.gz or .zip.
+func (w world) archive(extension string, megabytes int) string {
+	name := w.heavy(megabytes)
 	pack := map[string]line{
+		".tar":    {"tar", "-cf", name + extension, "-C", name, "."},
 		".tar.gz": {"tar", "-I", "gzip -1", "-cf", name + extension, "-C", name, "."},
 		".zip":    {"sh", "-c", `cd "$0" && "$1" -qr1 "$0.zip" .`, name, testenv.Program(w, "zip")},
 	}

@@ -5,24 +5,27 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/agentpkg/agentpkg/internal/testclient"
+	"github.com/agentpkg/agentpkg/internal/testenv"
 	"github.com/agentpkg/agentpkg/internal/testmcp"
 )
 
 // peakVariable names a file, and turns this program into [runForPeak].
 const peakVariable = "AGENTPKG_BENCH_PEAK"
 
-// serverArgument turns this program into an MCP server.
+// serverArgument turns this program into [testmcp.Main].
 const serverArgument = "be-a-server"
 
 func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == serverArgument {
-		os.Args = os.Args[:1]
+	if len(os.Args) > 1 && os.Args[1] == serverArgument {
 		testmcp.Main()
 		return
 	}
@@ -88,6 +91,19 @@ func TestEveryScenarioRuns(t *testing.T) {
 					t.Errorf("it was not measured: %s", c.row(s.name))
 				}
 			})
+		}
+	}
+}
+
+func TestEveryCommandIsTimed(t *testing.T) {
+	reference := string(must(os.ReadFile(filepath.Join(testenv.Root(), "docs", "commands.md"))))
+	names := regexp.MustCompile("(?m)^## `agentpkg ([a-z]+(?: [a-z]+)?)").FindAllStringSubmatch(reference, -1)
+	if len(names) == 0 {
+		t.Fatal("the reference names no command")
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(commands(), func(c command) bool { return strings.HasPrefix(c.timed+" ", name[1]+" ") }) {
+			t.Errorf("`%s` is not timed", name[1])
 		}
 	}
 }

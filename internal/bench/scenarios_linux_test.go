@@ -19,7 +19,6 @@ func sections() []section {
 	return []section{
 		{"Against the peers", []scenario{
 			{"one plugin from git", func(w world) *contest { return oneFromGit(w, w.hosted(w.wshobson(), 0)) }},
-			{"one plugin from git, 50 ms away", func(w world) *contest { return oneFromGit(w, w.far(w.hosted(w.wshobson(), 0))) }},
 			{"40 files of a large repository", oneOfMany},
 			{"one plugin from a folder", oneFromFolder},
 			{"91 plugins from a folder", allFromFolder},
@@ -30,6 +29,7 @@ func sections() []section {
 			{"no-op install of a 91-plugin lockfile", func(w world) *contest { return nothingToDo(w, "install") }},
 			{"no-change update of 91 plugins", func(w world) *contest { return nothingToDo(w, "update", "--project") }},
 		}},
+		{"Git, 50 ms away", farAway()},
 		{"Other repositories", otherRepositories()},
 		{"Each command, with 91 plugins", eachCommand()},
 		{"Ten times the input", tenfold()},
@@ -58,7 +58,7 @@ func copies(dir string) (plain, durable *contender) {
 }
 
 func clones(url string) *contender {
-	return &contender{name: "`git clone --depth 1`", timed: []line{{"git", "clone", "--quiet", "--depth=1", url, "../home/clone"}}, did: holds("clone/plugins", "SKILL.md", 1)}
+	return &contender{name: "`git clone --depth 1`", timed: []line{{"git", "clone", "--quiet", "--depth=1", url, "../home/clone"}}, did: holds("clone", "SKILL.md", 1)}
 }
 
 func oneFromGit(w world, url string) *contest {

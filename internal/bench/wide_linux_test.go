@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -26,7 +27,7 @@ func otherRepositories() (all []scenario) {
 
 // A command is run by a user who has a market's plugins, and has saved the market.
 // In its lines PLUGIN is the pick, MARKET and FOLDER the folders that it came from,
-// INSTALLED the one that it is in, and SERVER an MCP server.
+// NAME the market's, INSTALLED the one that it is in, SERVER an MCP server, and GUARDED one behind a login.
 type command struct {
 	before, timed, says string
 	// scales marks the commands whose work grows with the store.
@@ -36,7 +37,9 @@ type command struct {
 func commands() []command {
 	const remove, install = "remove PLUGIN", "install MARKET --pick PLUGIN"
 	const addServer = "mcp add demo --approve --yes -- SERVER " + serverArgument
+	const addGuarded, addMarket = "mcp add guarded GUARDED --approve --yes", "marketplace add MARKET"
 	return []command{
+		{"", "--help", "install", false},
 		{"", "list --json", "PLUGIN", true},
 		{"", "show PLUGIN", "PLUGIN", true},
 		{"", "search PLUGIN", "PLUGIN", true},
@@ -52,6 +55,8 @@ func commands() []command {
 		{"", "mcp list --json", "servers", true},
 		{"", "marketplace list", "plugins", false},
 		{"", "marketplace update", "current", false},
+		{addMarket, "marketplace remove NAME", "NAME", false},
+		{addMarket + "; marketplace remove NAME", addMarket, "NAME", true},
 		{"", "validate INSTALLED", "PLUGIN", false},
 		{"", "convert FOLDER -o out.zip --force", "PLUGIN", false},
 		{"", "new skill mine --force", "mine", false},
@@ -61,17 +66,26 @@ func commands() []command {
 		{addServer, "approve demo", "demo", false},
 		{addServer, "mcp tools demo/demo", "echo", false},
 		{addServer, `mcp call demo/demo echo {"text":"hello"}`, "hello", true},
-		{"link claude", "unlink claude", "Unlinked", false},
+		{addServer, "mcp run demo/demo", "", false},
+		{"mcp add keyed --yes --env KEY -- SERVER", "mcp set keyed KEY --env OTHER", "KEY", false},
+		{addGuarded, "mcp login guarded", "Logged in", false},
+		{addGuarded + "; mcp login guarded", "mcp logout guarded", "Logged out", false},
+		{"", "serve", "", true},
 		{"disable PLUGIN", "enable PLUGIN", "PLUGIN", true},
+		{"enable PLUGIN", "disable PLUGIN", "PLUGIN", false},
 		{"trust --revoke", "trust", "project", false},
 		{install, remove, "PLUGIN", false},
 		{install + "; " + remove, install, "PLUGIN", true},
+		// These come last, since a linked client gives every other change more to do.
+		{"link claude; unlink claude", "link claude", "Claude Code", true},
+		{"link claude", "link", "Claude Code", true},
+		{"link claude", "unlink claude", "Unlinked", false},
 	}
 }
 
 func (c command) contender(w world, m market) *contender {
 	fill := strings.NewReplacer("PLUGIN", m.pick, "MARKET", m.dir, "FOLDER", m.folder(m.pick), "INSTALLED", "../home/.agentpkg/plugins/"+m.pick,
-		"SERVER", must(os.Executable())).Replace
+		"NAME", m.name, "SERVER", must(os.Executable()), "GUARDED", w.guarded.URL+"/mcp").Replace
 	parse := func(text string) line {
 		args := strings.Fields(text)
 		for i := range args {
@@ -130,11 +144,19 @@ func tenfold() []scenario {
 			url := w.hosted(m, w.size(4*size))
 			return installs(w, 1, url, "--pick", m.pick), []*contender{clones(url)}
 		}),
+		grows("a git pack of 500 MB", 500, func(w world, size int) (*contender, []*contender) {
+			url := w.hosted(market{dir: w.heavy(size)}, 0)
+			return installs(w, 1, url), []*contender{clones(url)}
+		}),
+		grows("list 10,000 skills, with no cache", 10_000, func(w world, size int) (*contender, []*contender) {
+			listing := readSkills(w, size, 0, "list")
+			return cold(listing.ours), slices.DeleteFunc(listing.peers[:1], func(gh *contender) bool { return gh == nil })
+		}),
 		grows("find among 10,000 skills, with no cache", 10_000, func(w world, size int) (*contender, []*contender) {
 			return cold(readSkills(w, size, 0, "find", "reviews").ours), nil
 		}),
 	}
-	for _, unpack := range []line{{".tar.gz", "tar", "-C", "../home", "-xf"}, {".zip", "unzip", "-qd", "../home"}} {
+	for _, unpack := range []line{{".tar.gz", "tar", "-C", "../home", "-xf"}, {".tar", "tar", "-C", "../home", "-xf"}, {".zip", "unzip", "-qd", "../home"}} {
 		all = append(all, grows("a "+unpack[0]+" of 500 MB", 500, func(w world, size int) (*contender, []*contender) {
 			archive, did := w.archive(unpack[0], size), holds("skills", "", size/10)
 			return installs(w, 1, archive), []*contender{{name: "`" + unpack[1] + "`", timed: []line{append(unpack[1:], archive)}, did: did}}

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/testclient"
 	"github.com/agentpkg/agentpkg/internal/testenv"
 	"github.com/agentpkg/agentpkg/internal/testgit"
+	"github.com/agentpkg/agentpkg/internal/testmcp"
 )
 
 // A world is what scenarios share, as seen from one of them.
@@ -30,7 +32,9 @@ type world struct {
 	// host serves the repositories in dir. Under /far/ it adds latency.
 	host     *testgit.Server
 	hostTime *atomic.Int64
-	made     map[string]any
+	// guarded is an MCP server behind a login.
+	guarded *httptest.Server
+	made    map[string]any
 }
 
 const latency = 50 * time.Millisecond
@@ -62,6 +66,8 @@ func newWorld(t testing.TB, tiny bool) world {
 			w.hostTime.Add(int64(time.Since(began)))
 		})
 	}})
+	w.guarded = httptest.NewServer(testmcp.NewAuthority())
+	t.Cleanup(w.guarded.Close)
 	t.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Join(testenv.Root(), ".ci", "tools", "node_modules", ".bin"))
 	return w
 }
@@ -90,7 +96,8 @@ func once[T any](w world, key string, build func() T) T {
 // user returns a new user. All share one cache, into which Copilot CLI unpacks itself.
 func (w world) user() *testclient.Box {
 	box := testclient.New(w.whole)
-	box.Env = append(box.Env, "XDG_CACHE_HOME="+filepath.Join(w.dir, "cache"), "GIT_CONFIG_NOSYSTEM=1", "DO_NOT_TRACK=1", "AGENTPKG_KEYRING=off")
+	box.Env = append(box.Env, "XDG_CACHE_HOME="+filepath.Join(w.dir, "cache"), "GIT_CONFIG_NOSYSTEM=1", "DO_NOT_TRACK=1", "AGENTPKG_KEYRING=off",
+		"BROWSER="+must(os.Executable())+" "+serverArgument+" browse")
 	return box
 }
 

@@ -45,11 +45,11 @@ type manageArguments struct {
 	Triggers []string `json:"triggers"`
 }
 
-func (s *Server) manageSkills(ctx context.Context, _ *view, in manageArguments) (content, error) {
+func (s *Server) manageSkills(ctx context.Context, v *view, in manageArguments) (content, error) {
 	if err := in.check(); err != nil {
 		return content{}, err
 	}
-	author, err := s.options.Author(ctx)
+	author, err := s.options.Author(ctx, v.Snapshot)
 	if err != nil {
 		return content{}, err
 	}

@@ -34,7 +34,7 @@ type Options struct {
 	// Settings names the files outside the registry's roots that Load reads.
 	Settings []string
 	// Author is called for each change to a skill. Without it there is no manage_skills.
-	Author func(context.Context) (registry.Author, error)
+	Author func(ctx context.Context, last *registry.Snapshot) (registry.Author, error)
 	// Authored, if set, is called after each such change.
 	Authored func(context.Context) error
 	// Execute offers execute whenever the user has switched it on.

@@ -64,15 +64,20 @@ func BenchmarkServe(b *testing.B) {
 	b.Run("Generated", func(b *testing.B) { measureServe(b, generatedTexts(b)) })
 }
 
-func measureServe(b *testing.B, texts []text) {
-	u := newUser(b)
-	library := filepath.Join(u.Home, ".agents", "skills")
+// libraryOf returns the files of so many skills.
+func libraryOf(texts []text, size int) map[string]string {
 	files := map[string]string{}
-	for i := range librarySize {
+	for i := range size {
 		name, from := fmt.Sprint("skill-", i), texts[i%len(texts)]
 		files[name+"/SKILL.md"] = servetest.Skill(name, string(wire.String(from.description)), from.body)
 	}
-	testenv.WriteFiles(b, library, files)
+	return files
+}
+
+func measureServe(b *testing.B, texts []text) {
+	u := newUser(b)
+	library := filepath.Join(u.Home, ".agents", "skills")
+	testenv.WriteFiles(b, library, libraryOf(texts, librarySize))
 	serve := func(u user) process { return u.stdio(servetest.Handshake, "agentpkg", "serve") }
 	run := func(name string, measure func(*testing.B, user)) {
 		b.Run(name, func(b *testing.B) { measure(b, user{u.For(b), b}) })
