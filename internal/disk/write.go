@@ -49,6 +49,9 @@ func TemporaryName(name string) string {
 	return filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".agentpkg-new")
 }
 
+// RemoveTemporary clears what a WriteFile of name left, if it was killed.
+func RemoveTemporary(name string) { _ = os.Remove(TemporaryName(linkTarget(name))) }
+
 // linkTarget follows links to the file that they name, which need not exist yet.
 func linkTarget(name string) string {
 	for range 40 {

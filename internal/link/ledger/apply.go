@@ -19,7 +19,10 @@ import (
 // of the ledger's own file.
 func (c *Change) Apply() error {
 	l := c.ledger
-	_ = os.Remove(disk.TemporaryName(l.path)) // Absent, unless a run was killed while it saved.
+	disk.RemoveTemporary(l.path)
+	for name := range l.Configs {
+		disk.RemoveTemporary(name)
+	}
 	var newFolders []string
 	for dir := range c.neededFolders() {
 		if c.folders[dir] == toMake {

@@ -31,17 +31,11 @@ type configChange struct {
 }
 
 func readConfig(name string) ([]byte, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, ignoreAbsent(err)
+	data, err := rootfs.ReadPath(name, limits.JSONFile)
+	if errors.Is(err, rootfs.ErrNotRegular) {
+		return nil, fmt.Errorf("it %w", err)
 	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("it %w", rootfs.ErrNotRegular)
-	}
-	if err := limits.JSONFile.Check(info.Size()); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(name)
+	return data, ignoreAbsent(err)
 }
 
 // Others returns the keys at a path in a configuration file that are not ours.

@@ -141,3 +141,17 @@ func TestAClientsOwnWriteIsNotLost(t *testing.T) {
 		t.Errorf("the file holds %q (%v)", data, err)
 	}
 }
+
+func TestAConfigurationThatWasBeingWrittenLeavesNothing(t *testing.T) {
+	p := newPlace(t)
+	change := p.compare(Want{Configs: p.wants()[0].Configs})
+	config := change.Edit()[0]
+	change.next.Folders = map[string]bool{p.client: true, filepath.Dir(config): true}
+	if err := change.ledger.save(change.intention()); err != nil {
+		t.Fatal(err)
+	}
+	testenv.WriteFiles(t, filepath.Dir(config), map[string]string{filepath.Base(disk.TemporaryName(config)): "{"})
+	if problems := p.apply(Want{}); len(problems) > 0 || disk.Exists(p.client) {
+		t.Errorf("%v, and there is still %v", problems, testenv.ReadFiles(t, p.client))
+	}
+}
