@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
-	"slices"
 )
 
 // Prefetch has a lazy source fetch all that [Plan] will read for the local and
@@ -37,6 +36,14 @@ func Prefetch(fsys fs.FS, candidates []Candidate) error {
 	return prefetch(fsys, names)
 }
 
+// What [Anticipate] takes beside the names of plugins.
+const (
+	// EveryPlugin stands for all the plugins nearby.
+	EveryPlugin = "*"
+	// SolePlugin stands for the plugin at the place, if there is no other nearby.
+	SolePlugin = "."
+)
+
 // Anticipate has a lazy source fetch, in one request, the catalogues that [Detect]
 // will read for a place, and the plugins that are likely to be planned next: the
 // one at that place, and those nearby whose folders have one of the names. A right
@@ -50,22 +57,7 @@ func Anticipate(fsys fs.FS, at string, names []string) error {
 	if dir == "" || t.inSubmodule(dir) {
 		return t.err
 	}
-	var likely []string
-	if dir != "." {
-		likely = append(likely, dir)
-	}
-	for _, name := range names {
-		likely = append(likely, path.Join(dir, name))
-		for _, n := range t.children(dir) {
-			if n.IsDir() {
-				likely = append(likely, path.Join(dir, n.Name(), name))
-			}
-		}
-	}
-	likely = slices.DeleteFunc(likely, func(plugin string) bool {
-		return !fs.ValidPath(plugin) || t.inSubmodule(plugin) || t.folder(".", plugin) != plugin ||
-			!t.isDescribed(plugin) || len(t.present(plugin, cataloguePlaces)) > 0
-	})
+	likely := t.likelyPlugins(dir, names)
 	if len(likely) == 0 {
 		return t.err
 	}
@@ -75,6 +67,46 @@ func Anticipate(fsys fs.FS, at string, names []string) error {
 			return cmp.Or(t.err, prefetch(fsys, likely))
 		}
 	}
+}
+
+func (t *tree) likelyPlugins(dir string, names []string) (likely []string) {
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[name] = true
+	}
+	isPlugin := func(folder string) bool { return t.isDescribed(folder) && len(t.present(folder, cataloguePlaces)) == 0 }
+	if dir != "." && isPlugin(dir) {
+		return []string{dir}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	sole := (wanted[SolePlugin] || wanted[EveryPlugin]) && t.guessLayout(dir) != ""
+	near := t.plainFolders(dir)
+	for _, folder := range near {
+		near = append(near, t.plainFolders(folder)...)
+	}
+	for _, folder := range near {
+		another := (sole || wanted[EveryPlugin]) && t.guessLayout(folder) != ""
+		if (wanted[path.Base(folder)] || another && wanted[EveryPlugin]) && isPlugin(folder) {
+			likely = append(likely, folder)
+		}
+		sole = sole && !another
+	}
+	if sole {
+		return []string{dir}
+	}
+	return likely
+}
+
+// plainFolders is subfolders without noise, and without what costs a request to enter.
+func (t *tree) plainFolders(dir string) (folders []string) {
+	for _, n := range t.children(dir) {
+		if folder := join(dir, n.Name()); n.IsDir() && !isNoise(n.Name()) && !t.unfetched(folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }
 
 // catalogueFiles returns the catalogues under base, and the manifests that are read with them.

@@ -101,6 +101,29 @@ func TestAnticipatedPluginsComeWithTheCatalogue(t *testing.T) {
 	}
 }
 
+func TestWhatEachGuessFetches(t *testing.T) {
+	t.Parallel()
+	one := claude(skillsIn("skills/x")).plus(files{catalogueFile: market(`{"name":"p","source":"./"}`)})
+	several := one.plus(files{"plugins/a/" + claudeFile: named, "docs/large.md": ""})
+	for _, test := range []struct {
+		repository          files
+		guess               []string
+		fetched, notFetched string
+	}{
+		{one, []string{SolePlugin}, "skills/x/SKILL.md", ""},
+		{one, []string{EveryPlugin}, "skills/x/SKILL.md", ""},
+		{one, nil, "", "skills/x/SKILL.md"},
+		{several, []string{SolePlugin}, "", "docs/large.md"},
+		{several, []string{EveryPlugin}, "plugins/a/" + claudeFile, "docs/large.md"},
+	} {
+		source := &lazy{MapFS: test.repository.fs(), fetched: map[string]bool{}}
+		err := Anticipate(source, ".", test.guess)
+		if err != nil || source.requests > 1 || test.fetched != "" && (!source.fetched[test.fetched] || !source.fetched[catalogueFile]) || source.fetched[test.notFetched] {
+			t.Errorf("%q: %d requests fetched %v; %v", test.guess, source.requests, source.fetched, err)
+		}
+	}
+}
+
 func TestASubmoduleIsEnteredWhenItIsNeeded(t *testing.T) {
 	t.Parallel()
 	for file, source := range map[string]files{

@@ -27,7 +27,8 @@ type Offer struct {
 var ErrNotOffered = errors.New("has no plugin named")
 
 // Browse opens a source and finds its plugins, fetching as little as it can. Naming
-// the plugins that are likely to be installed next can save a round trip.
+// the plugins that are likely to be installed next can save a round trip: see
+// [convert.Anticipate].
 func Browse(ctx context.Context, fetcher *source.Fetcher, spec source.Spec, likely ...string) (*Offer, error) {
 	tree, err := fetcher.Open(ctx, spec)
 	if err != nil {

@@ -101,7 +101,11 @@ func planGroup(ctx context.Context, fetcher *source.Fetcher, jobs []*job) {
 func browseAgain(ctx context.Context, fetcher *source.Fetcher, jobs []*job) (*Offer, error) {
 	spec := jobs[0].origin.Source
 	if spec.Pin == "" || slices.ContainsFunc(jobs, func(j *job) bool { return j.origin.Listed == "" }) {
-		return Browse(ctx, fetcher, spec)
+		likely := []string{convert.SolePlugin}
+		for _, j := range jobs {
+			likely = append(likely, j.origin.Entry)
+		}
+		return Browse(ctx, fetcher, spec, likely...)
 	}
 	offer := &Offer{&convert.Listing{Catalogue: true}, &source.Tree{Spec: spec}, fetcher}
 	for _, j := range jobs {

@@ -42,7 +42,9 @@ type choiceFlags struct {
 	sourceFlags
 	pick           []string
 	all, localOnly bool
-	as             string
+	// list says that none is wanted yet.
+	list bool
+	as   string
 }
 
 func (f *choiceFlags) register(cmd *cobra.Command) {
@@ -65,10 +67,17 @@ func (f *choiceFlags) check(sources []string) error {
 	return nil
 }
 
-// likely returns the names that will be installed, where they are known in advance.
+// likely returns the names that will be installed, as far as they are known in advance.
 func (f *choiceFlags) likely(entry string) []string {
-	if entry != "" {
+	switch {
+	case entry != "":
 		return []string{entry}
+	case f.list:
+		return nil
+	case f.all:
+		return []string{convert.EveryPlugin}
+	case len(f.pick) == 0:
+		return []string{convert.SolePlugin}
 	}
 	return f.pick
 }

@@ -17,7 +17,7 @@ import (
 type installFlags struct {
 	choiceFlags
 	writeFlags
-	list, yes, approve bool
+	yes, approve bool
 }
 
 func (f *installFlags) options() install.Options {

@@ -32,6 +32,10 @@ func farAway() []scenario {
 		{"91 plugins", func(w world) *contest {
 			return &contest{ours: installs(w, len(w.wshobson().plugins), url(w), "--all", "--local-only"), yardsticks: []*contender{clones(url(w))}}
 		}},
+		{"a repository that is one plugin", func(w world) *contest {
+			url := w.far(w.hosted(market{dir: w.wshobson().folder(w.wshobson().pick)}, 0))
+			return &contest{ours: installs(w, 1, url), yardsticks: []*contender{clones(url)}}
+		}},
 		{"a catalogue of 32 other repositories", manyRemotes},
 		again("one plugin again, from the cache", "Installed", line{"rm", "-r", plugins, "agentpkg.lock"}),
 		again("a lockfile of one plugin", "Installed", line{"rm", "-r", plugins, cache}, "install"),

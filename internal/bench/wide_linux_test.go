@@ -78,8 +78,9 @@ func commands() []command {
 		{install + "; " + remove, install, "PLUGIN", true},
 		// These come last, since a linked client gives every other change more to do.
 		{"link claude; unlink claude", "link claude", "Claude Code", true},
-		{"link claude", "link", "Claude Code", true},
-		{"link claude", "unlink claude", "Unlinked", false},
+		{"link claude", "unlink claude", "Unlinked", true},
+		{"link claude", "link claude --json", "Claude Code", true},
+		{"link claude; disable PLUGIN", "enable PLUGIN --json", "PLUGIN", true},
 	}
 }
 

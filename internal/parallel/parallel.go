@@ -8,7 +8,7 @@ import (
 )
 
 // Network is how many requests are made at once.
-const Network = 8
+const Network = 16
 
 // Each calls do for every index below n, on one goroutine a processor.
 func Each(n int, do func(i int)) { Limited(runtime.GOMAXPROCS(0), n, do) }

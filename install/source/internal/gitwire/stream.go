@@ -36,9 +36,19 @@ func (t *streamTransport) close() {
 	}
 }
 
+// greetings bounds the connections that are being opened. An ssh server starts to
+// drop them at ten.
+var greetings = make(chan struct{}, 8)
+
 func (t *streamTransport) offer(ctx context.Context, _ bool) (_ *offer, err error) {
 	if t.connection != nil {
 		return t.current, nil
+	}
+	select {
+	case greetings <- struct{}{}:
+		defer func() { <-greetings }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
 	}
 	if t.connection, err = t.dial(ctx); err != nil {
 		return nil, err

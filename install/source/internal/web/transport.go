@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/install/source/internal/gitconf"
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/parallel"
 )
 
 // transportSettings is what requests must agree on to share connections.
@@ -48,7 +49,7 @@ func (c *Client) transport(target *url.URL) (*http.Transport, error) {
 		return transport, nil
 	}
 	// Compression is off so that a .tar.gz arrives as the bytes that were pinned.
-	transport := &http.Transport{Proxy: http.ProxyURL(proxy), ForceAttemptHTTP2: true, DisableCompression: true, MaxIdleConnsPerHost: 8}
+	transport := &http.Transport{Proxy: http.ProxyURL(proxy), ForceAttemptHTTP2: true, DisableCompression: true, MaxIdleConnsPerHost: parallel.Network}
 	if settings.useTLS {
 		if transport.TLSClientConfig, err = settings.tls(); err != nil {
 			return nil, err
