@@ -22,6 +22,9 @@ func (s *Snapshot) Expand(skill *Skill, text string) string { return s.fill(skil
 // fill works in one pass, so a value is never taken for a placeholder. Arguments
 // that the text has no place for go at its end. Nothing is ever run.
 func (s *Snapshot) fill(skill *Skill, text string, arguments *string) string {
+	if arguments == nil && !strings.Contains(text, "$") && !strings.Contains(text, "{baseDir}") {
+		return text
+	}
 	var out strings.Builder
 	out.Grow(len(text))
 	placed := false

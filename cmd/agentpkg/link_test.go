@@ -18,6 +18,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/app"
 	"github.com/agentpkg/agentpkg/internal/testenv"
+	"github.com/agentpkg/agentpkg/schemas"
 )
 
 func TestLinkScripts(t *testing.T) {
@@ -172,6 +173,26 @@ func TestConcurrentCommandsLoseNoLink(t *testing.T) {
 	}
 	group.Wait()
 	p.wantNoTrace(before)
+}
+
+// A plan holds only so much text, and reads the rest again when it has to rewrite it.
+func TestLargeSkillsThatTieAreLinkedWhole(t *testing.T) {
+	t.Parallel()
+	const plugins = 12
+	p, files := newPerson(t), map[string]string{}
+	body := func(i int) string { return strings.Repeat(fmt.Sprintf("Step %02d.\n", i), 100_000) }
+	for i := range plugins {
+		files[fmt.Sprintf("p%d/plugin.json", i)] = fmt.Sprintf(`{"$schema": %q, "name": "p%d"}`, schemas.PluginID, i)
+		files[fmt.Sprintf("p%d/skills/s/SKILL.md", i)] = "---\nname: s\ndescription: One.\n---\n" + body(i)
+	}
+	testenv.WriteFiles(t, p.store(), files)
+	p.run("link", "codex")
+	for i := range plugins {
+		linked, err := os.ReadFile(filepath.Join(p.home, ".codex", "skills", fmt.Sprintf("p%d-s", i), "SKILL.md"))
+		if want := fmt.Sprintf("---\nname: p%d-s\ndescription: One.\n---\n", i) + body(i); string(linked) != want {
+			t.Errorf("p%d has %d bytes that start %.60q; %v", i, len(linked), linked, err)
+		}
+	}
 }
 
 // A link with nothing to do goes by a memo, which no change may get past.

@@ -115,7 +115,7 @@ func (l *linker) placeSingles(d *draft, skills []chosen) {
 	t, layOut := newTree(false), false
 	for _, c := range skills {
 		if !l.addSkill(t, skillPath(c.Skill), c) && !l.Copy {
-			layOut = layOut || len(c.files.children) > 1 || bytes.Contains(c.prompt.data, []byte("../"))
+			layOut = layOut || len(c.files.children) > 1 || c.prompt.looksUp
 		}
 	}
 	dir := filepath.Join(l.Dir, d.manifest.Name)

@@ -53,32 +53,33 @@ func (n *node) at(name string) *node {
 	return n
 }
 
-// readAll reads whichever of the plugins and loose skills no target has yet.
-func (l *linker) readAll(plugins []*registry.Plugin, loose []*registry.Skill) {
+func (l *linker) readPlugins(plugins []*registry.Plugin) {
+	readAll(l, plugins, func(p *registry.Plugin) (string, fs.FS) { return p.Dir, p.FS() }, l.readPlugin)
+}
+
+func (l *linker) readLoose(skills []*registry.Skill) {
+	readAll(l, skills, func(s *registry.Skill) (string, fs.FS) { return s.Dir, rootfs.Dir(s.Dir) }, func(c *contents, s *registry.Skill) {
+		c.usersOwn = l.Project == ""
+		c.root = c.folder(".")
+		if s.State != registry.Invalid {
+			c.prompts[skill.File] = l.readPrompt(l.Snapshot, s, textAt(filepath.Join(s.Dir, skill.File)))
+		}
+	})
+}
+
+// readAll reads whichever of the items no target has yet.
+func readAll[T any](l *linker, items []T, locate func(T) (dir string, fsys fs.FS), read func(*contents, T)) {
 	var fresh []*contents
-	var fill []func(*contents)
-	add := func(dir string, fsys fs.FS, read func(*contents)) {
-		if l.contents[dir] == nil {
+	var unread []T
+	for _, item := range items {
+		if dir, fsys := locate(item); l.contents[dir] == nil {
 			l.contents[dir] = &contents{dir: dir, fsys: fsys, nodes: map[string]*node{}, prompts: map[string]*prompt{}}
-			fresh, fill = append(fresh, l.contents[dir]), append(fill, read)
+			fresh, unread = append(fresh, l.contents[dir]), append(unread, item)
 		}
 	}
-	for _, plugin := range plugins {
-		add(plugin.Dir, plugin.FS(), func(c *contents) { c.readPlugin(l.Snapshot, plugin) })
-	}
-	for _, s := range loose {
-		add(s.Dir, rootfs.Dir(s.Dir), func(c *contents) {
-			c.usersOwn = l.Project == ""
-			c.root = c.folder(".")
-			// The registry has followed any link to it, and bounded its size.
-			if data, err := os.ReadFile(filepath.Join(s.Dir, skill.File)); s.State != registry.Invalid && err == nil {
-				c.prompts[skill.File] = newPrompt(l.Snapshot, s, data)
-			}
-		})
-	}
-	parallel.Each(len(fresh), func(i int) { fill[i](fresh[i]) })
+	parallel.Each(len(fresh), func(i int) { read(fresh[i], unread[i]) })
 	for _, c := range fresh {
-		l.Read = append(l.Read, c.read...)
+		l.Read, c.read, c.nodes = append(l.Read, c.read...), nil, nil
 	}
 }
 
@@ -140,18 +141,15 @@ func (c *contents) outside(name string, isSkill bool) *node {
 	return n
 }
 
-// file returns a package's file, or nil when it cannot be read.
-func (c *contents) file(name string) []byte {
-	n := c.root.at(name)
-	if n == nil || n.path == "" || n.children != nil {
-		return nil
+// textAt reads a prompt's file, or gives nil.
+func textAt(name string) func() []byte {
+	return func() []byte {
+		data, _ := rootfs.ReadPath(name, limits.SkillFile)
+		return data
 	}
-	c.read = append(c.read, n.path)
-	data, _ := rootfs.ReadFile(os.DirFS(filepath.Dir(n.path)), ".", filepath.Base(n.path), limits.SkillFile)
-	return data
 }
 
-func (c *contents) readPlugin(snapshot *registry.Snapshot, plugin *registry.Plugin) {
+func (l *linker) readPlugin(c *contents, plugin *registry.Plugin) {
 	c.root, c.origin = c.folder("."), convert.Inspect(c.fsys, plugin.Manifest)
 	for _, name := range slices.Concat(c.origin.Paths(convert.LSPServers), convert.UsualPaths(convert.Hooks), convert.UsualPaths(convert.LSPServers)) {
 		if c.root.at(name) != nil {
@@ -162,8 +160,8 @@ func (c *contents) readPlugin(snapshot *registry.Snapshot, plugin *registry.Plug
 		c.read = append(c.read, c.absolute(c.origin.Manifest))
 	}
 	add := func(name string, s *registry.Skill) {
-		if data := c.file(name); data != nil {
-			c.prompts[name] = newPrompt(snapshot, s, data)
+		if n := c.root.at(name); n != nil && n.path != "" && n.children == nil {
+			c.read, c.prompts[name] = append(c.read, n.path), l.readPrompt(l.Snapshot, s, textAt(n.path))
 		}
 	}
 	for _, s := range plugin.Skills {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/internal/configedit"
@@ -78,6 +79,8 @@ type planner struct {
 	// placed holds the skills that the targets so far put in each folder, by id.
 	placed  map[string]map[string]placement
 	laidOut map[string]laidOut
+	// held counts the bytes of prompts that are as their files have them.
+	held atomic.Int64
 }
 
 // Prepare plans the targets of one scope. Made says what in the clients' folders is ours.
@@ -87,8 +90,9 @@ func Prepare(targets []Target, made *ledger.Ledger) Plan {
 	targets = slices.Clone(targets)
 	slices.SortStableFunc(targets, func(a, b Target) int { return slices.Index(Clients, a.Client) - slices.Index(Clients, b.Client) })
 	var linkers []*linker
-	for _, target := range targets {
+	for i, target := range targets {
 		l := &linker{planner: p, Target: target, route: target.route(target.Place), report: newReport(target), claimed: map[string]bool{}}
+		l.last = i == len(targets)-1
 		linkers = append(linkers, l)
 		l.link()
 	}
@@ -103,13 +107,16 @@ func Prepare(targets []Target, made *ledger.Ledger) Plan {
 type linker struct {
 	*planner
 	Target
+	// last says that no later target needs what has been read.
+	last    bool
 	route   route
 	report  *report
 	folders []skillFolder
 	bundles []bundle
-	// claimed holds the paths of the single skills so far, and tied those that tie.
+	// claimed holds the paths of the single skills so far.
 	claimed map[string]bool
-	tied    []*registry.Skill
+	// tied counts the skills that tie for a name, by what their ids come to.
+	tied map[spelling]int
 	// serverNames holds how often each name is wanted, and ownServers the file
 	// of each of the user's.
 	serverNames map[string]int
@@ -117,6 +124,9 @@ type linker struct {
 	// serversUnreadable says that the file for servers will be left alone, which the ledger reports.
 	serversUnreadable bool
 }
+
+// pluginsAtOnce is how many are read before they are linked, and so bounds memory.
+const pluginsAtOnce = 256
 
 func (l *linker) link() {
 	if !l.contained(l.route.skills) || !l.contained(l.route.plugins) {
@@ -131,12 +141,20 @@ func (l *linker) link() {
 	}
 	plugins := slices.DeleteFunc(slices.Clone(l.Snapshot.Plugins()), func(p *registry.Plugin) bool { return !p.Active() || !l.inScope(p.Root) })
 	loose := slices.DeleteFunc(slices.Clone(l.Snapshot.Skills()), func(s *registry.Skill) bool { return s.Plugin != nil || !l.inScope(s.Root) })
-	l.readAll(plugins, loose)
+	l.readLoose(loose)
 	for _, skill := range l.choose(loose, nil) {
 		l.placeSingle(skill, "")
 	}
-	for _, plugin := range plugins {
-		l.linkPlugin(plugin)
+	for batch := range slices.Chunk(plugins, pluginsAtOnce) {
+		if l.last {
+			l.held.Store(0)
+		}
+		l.readPlugins(batch)
+		for _, plugin := range batch {
+			if l.linkPlugin(plugin); l.last {
+				delete(l.contents, plugin.Dir)
+			}
+		}
 	}
 	l.announce()
 }

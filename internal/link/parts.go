@@ -188,7 +188,7 @@ func (l *linker) addCommand(d *draft, c chosen) bool {
 			return true
 		}
 	}
-	body := c.prompt.doc.Body()
+	body := skill.BodyOf(c.prompt.text())
 	if strings.Contains(body, "!{") || strings.Contains(body, "@{") {
 		return false // Gemini would run or read what is only text here.
 	}

@@ -2,6 +2,7 @@ package link
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -13,15 +14,56 @@ import (
 
 // A prompt is a Markdown file that a client gives to its model.
 type prompt struct {
-	data []byte
-	// doc is nil when there is no frontmatter.
-	doc *skill.Document
+	// data is nil once it has been let go, and reread then makes the prompt again.
+	data   []byte
+	reread func() *prompt
+	// name is the frontmatter's, if it has any, and looksUp says that the text has a "../".
+	name                    string
+	hasFrontmatter, looksUp bool
 	// changed says that data is not what the file holds, and disarmed that
 	// frontmatter which would run something has been taken out.
 	changed, disarmed bool
 	// code is what was taken out, and whole the prompt with it, for when it is approved.
 	code  json.RawMessage
 	whole *prompt
+}
+
+// maxHeld is how much of the text that files already hold a plan keeps in memory.
+const maxHeld = 8 << 20
+
+// readPrompt is newPrompt for a file. Read returns nil when that cannot be read.
+func (p *planner) readPrompt(snapshot *registry.Snapshot, s *registry.Skill, read func() []byte) *prompt {
+	reread := func() *prompt {
+		if raw := read(); raw != nil {
+			return newPrompt(snapshot, s, raw)
+		}
+		return nil
+	}
+	made := reread()
+	if made != nil && !made.changed && p.held.Add(int64(len(made.data))) > maxHeld {
+		made.data, made.reread = nil, reread
+	}
+	return made
+}
+
+// text returns the prompt as clients should read it, or nil if its file has since gone.
+func (p *prompt) text() []byte {
+	if p.reread == nil {
+		return p.data
+	}
+	return cmp.Or(p.reread(), p).data
+}
+
+// renamed returns the text with another name, or nil if it cannot have one.
+func (p *prompt) renamed(name string) []byte {
+	doc, err := skill.Parse(p.text())
+	if err == nil {
+		doc, err = doc.Set("name", name)
+	}
+	if err != nil {
+		return nil
+	}
+	return doc.Bytes()
 }
 
 // newPrompt makes a file plain UTF-8 with valid frontmatter and no variables. It
@@ -54,15 +96,16 @@ func newPrompt(snapshot *registry.Snapshot, s *registry.Skill, raw []byte) *prom
 // expand fills in a document's variables.
 func expand(snapshot *registry.Snapshot, s *registry.Skill, doc *skill.Document) *prompt {
 	doc = withTextHint(doc)
-	written := string(doc.Bytes())
-	if expanded := snapshot.Expand(s, written); expanded != written {
+	data := doc.Bytes()
+	if expanded := snapshot.Expand(s, string(data)); expanded != string(data) {
 		if filled, err := skill.Parse([]byte(expanded)); err == nil {
 			doc = filled
 		} else { // The values are not YAML where they stand, so the frontmatter keeps its variables.
 			doc = doc.WithBody(snapshot.Expand(s, doc.Body()))
 		}
+		data = doc.Bytes()
 	}
-	return &prompt{data: doc.Bytes(), doc: doc}
+	return &prompt{data: data, name: doc.Name(), hasFrontmatter: true, looksUp: bytes.Contains(data, []byte("../"))}
 }
 
 // withTextHint quotes an `argument-hint: [file]`, which reads as a list. Copilot

@@ -105,7 +105,7 @@ func (l *linker) choose(skills []*registry.Skill, plugin *contents) []chosen {
 			l.report.Skills = append(l.report.Skills, s.ID)
 		case rival != "" && !prefixed:
 			l.noteTaken(rival, "the skill `"+s.ID+"`")
-		case c.prompt == nil || c.prompt.doc == nil || c.files == nil || c.files.size > limits.SourceEntries.Max:
+		case c.prompt == nil || !c.prompt.hasFrontmatter || c.files == nil || c.files.size > limits.SourceEntries.Max:
 			l.report.note(schemas.Warning, CodeUnusable, s.Dir, "check its "+skill.File, "cannot be linked as it is")
 		default:
 			all = append(all, c)
@@ -125,9 +125,7 @@ func (l *linker) nameOf(s *registry.Skill) string {
 		name = skill.Slug(place)
 	}
 	// Another skill may have that name, or another tie may come to it.
-	clash := len(l.Snapshot.Named(name)) > 0 && name != s.Name || slices.ContainsFunc(l.ties(), func(other *registry.Skill) bool {
-		return other != s && len(other.ID) == len(s.ID) && skill.Slug(other.ID) == skill.Slug(s.ID)
-	})
+	clash := len(l.Snapshot.Named(name)) > 0 && name != s.Name || l.ties()[spellingOf(s)] > 1
 	if clash || len([]rune(s.ID)) > skill.MaxName {
 		runes := []rune(name)
 		name = skill.Slug(string(runes[:min(len(runes), skill.MaxName-9)]) + "-" + Tag(s.ID))
@@ -135,9 +133,22 @@ func (l *linker) nameOf(s *registry.Skill) string {
 	return name
 }
 
-func (l *linker) ties() []*registry.Skill {
+// A spelling is the same for ids that differ only in their punctuation.
+type spelling struct {
+	slug   string
+	length int
+}
+
+func spellingOf(s *registry.Skill) spelling { return spelling{skill.Slug(s.ID), len(s.ID)} }
+
+func (l *linker) ties() map[spelling]int {
 	if l.tied == nil {
-		l.tied = slices.DeleteFunc(slices.Clone(l.Snapshot.Skills()), func(s *registry.Skill) bool { return s.State != registry.Ambiguous })
+		l.tied = map[spelling]int{}
+		for _, s := range l.Snapshot.Skills() {
+			if s.State == registry.Ambiguous {
+				l.tied[spellingOf(s)]++
+			}
+		}
 	}
 	return l.tied
 }
@@ -148,14 +159,12 @@ const policyFile, policy = "openai.yaml", "policy:\n  allow_implicit_invocation:
 // addSkill puts a skill's folder at a path in a tree, and reports whether that is
 // just a link to the folder itself.
 func (l *linker) addSkill(t tree, at string, c chosen) (plain bool) {
-	data, changed := c.prompt.data, c.prompt.changed
-	if !skill.SameName(c.prompt.doc.Name(), c.name) {
-		if renamed, err := c.prompt.doc.Set("name", c.name); err == nil {
-			data, changed = renamed.Bytes(), true
-		}
+	var renamed []byte
+	if !skill.SameName(c.prompt.name, c.name) {
+		renamed = c.prompt.renamed(c.name)
 	}
 	hide := l.policyFile && c.UserOnly && c.files.at("agents") == nil
-	plain = !changed && !hide && !t.copies
+	plain = renamed == nil && !c.prompt.changed && !hide && !t.copies
 	for name, child := range c.files.children {
 		// Codex passes over a SKILL.md that is itself a link.
 		plain = plain && (!child.hazard || name == skill.File && child.path == filepath.Join(c.files.path, name))
@@ -165,6 +174,10 @@ func (l *linker) addSkill(t tree, at string, c chosen) (plain bool) {
 		return true
 	}
 	t.put(at, c.files)
+	data := renamed
+	if data == nil {
+		data = c.prompt.text()
+	}
 	t.write(path.Join(at, skill.File), data)
 	if hide && t.copies {
 		t.write(path.Join(at, "agents", policyFile), []byte(policy))

@@ -10,7 +10,6 @@ package ledger
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +23,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/configedit"
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/stamp"
 )
 
@@ -81,13 +81,13 @@ func markOf(name string) mark {
 	case info.Size() == 0:
 		return empty
 	}
-	file, err := os.Open(name)
+	file, err := rootfs.OpenPath(name)
 	if err != nil {
 		return other
 	}
 	defer file.Close()
 	sum := sha256.New()
-	if _, err := io.Copy(sum, struct{ io.Reader }{file}); err != nil {
+	if _, err := io.CopyBuffer(sum, struct{ io.Reader }{file}, make([]byte, min(info.Size()+1, 32<<10))); err != nil {
 		return other
 	}
 	return digestMark(sum.Sum(nil))
@@ -192,11 +192,7 @@ func (l *Ledger) save(r record) error {
 	if len(r.Files)+len(r.Pending)+len(r.Folders)+len(r.Configs) == 0 {
 		return ignoreAbsent(os.Remove(l.path))
 	}
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return disk.WriteFile(l.path, data, 0o600)
+	return disk.WriteFile(l.path, jsondoc.Line(r), 0o600)
 }
 
 func ignoreAbsent(err error) error {
