@@ -65,7 +65,7 @@ func (t *transaction) hideFromGit() {
 func (t *transaction) apply(c *change) error {
 	installed := t.Path(c.Name)
 	// Staging and syncing take time, in which someone may have saved a file.
-	if c.seen != nil && c.action != repin && !c.seen.stillFits(installed) {
+	if c.seen != nil && !c.seen.stillFits(installed) {
 		var err error
 		if c.Backup, err = t.backUp(c.Name); err != nil {
 			return fmt.Errorf("backing it up: %w", err)

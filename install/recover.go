@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/agentpkg/agentpkg/internal/disk"
-	"github.com/agentpkg/agentpkg/internal/parallel"
 )
 
 // Recover finishes or undoes a write that was cut short. It costs two stats when
@@ -58,14 +57,6 @@ func (s *Store) settle() error {
 	if err := disk.RemoveTree(s.partialBackup()); err != nil {
 		return err
 	}
-	// Deleting costs more than writing did, so the old packages go side by side.
-	var old []string
-	for _, folder := range []string{newDir, asideDir, goneDir} {
-		for _, name := range children(filepath.Join(work, folder)) {
-			old = append(old, filepath.Join(work, folder, name))
-		}
-	}
-	parallel.Each(len(old), func(i int) { _ = os.RemoveAll(old[i]) }) // What stays is reported below.
 	return disk.RemoveTree(work)
 }
 

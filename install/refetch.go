@@ -47,6 +47,7 @@ func (t *transaction) refetch(ctx context.Context, fetcher *source.Fetcher, jobs
 	parallel.Each(len(jobs), func(i int) {
 		if j := jobs[i]; j.Outcome == "" {
 			t.stageOne(ctx, j.plan, j.change)
+			j.plan = nil
 		}
 	})
 }

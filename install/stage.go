@@ -99,7 +99,7 @@ func (t *transaction) stageUpdate(ctx context.Context, plan *Plan, old *receiptF
 	}
 	c.Kept, c.Restored = m.kept, slices.Sorted(slices.Values(slices.Concat(m.restored, m.discarded)))
 	if maps.Equal(old.Files, next.files) && len(c.Restored) == 0 {
-		c.Outcome = Current
+		c.Outcome, c.seen = Current, nil // No file of it will be replaced.
 		return t.stageRepin(old, c)
 	}
 

@@ -10,35 +10,34 @@ import (
 
 const (
 	// spareBytes is memory that is not worth a collection. Most commands use less.
-	spareBytes = 24 << 20
-	// runtimeBytes is what a memory limit counts beside the heap.
-	runtimeBytes = 8 << 20
-	// With the program's own pages, these come to less than 150 and 100 MB. Each
-	// client runs a server of its own, so a server gets less.
-	commandAllowance, serverAllowance = 108 << 20, 56 << 20
+	spareBytes = 16 << 20
+	// The heap grows by a percentage between collections. At the most, Go's least
+	// heap comes to spareBytes; below the least, collecting would be most of the work.
+	leastGrowth, mostGrowth = 20, 400
+	// With the program's own pages and the heap's gaps, these come to less than 150
+	// and 100 MB. Each client runs a server of its own, so a server gets less.
+	commandAllowance, serverAllowance = 72 << 20, 40 << 20
 )
 
-// allowance is the memory past which the collector works harder.
+// allowance is the heap past which the collector works harder.
 var allowance atomic.Int64
 
 // paceCollector replaces Go's pace, doubling from 4 MB, which costs small commands
-// time and large ones memory, unless the user has set one.
+// time and large ones memory, unless the user has set one. A memory limit would not
+// do: a heap that outgrew it would keep the collector running.
 func paceCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		allowance.Store(commandAllowance)
-		debug.SetGCPercent(-1)
-		limitMemory(0)
+		setGrowth(1)
 	}
 }
 
-// limitMemory follows the live heap, since a fixed limit that it outgrew would keep
-// the collector running.
-func limitMemory(live int64) {
-	roomy, tight := live*7/4+spareBytes, live*5/4+runtimeBytes
-	debug.SetMemoryLimit(max(min(roomy, allowance.Load()), tight))
+func setGrowth(live int64) {
+	goal := min(live*7/4+spareBytes, allowance.Load())
+	debug.SetGCPercent(int(min(max(100*(goal-live)/live, leastGrowth), mostGrowth)))
 	// The next collection finds this object dead, and so calls back.
 	runtime.AddCleanup(new(*byte), func(heap []metrics.Sample) {
 		metrics.Read(heap)
-		limitMemory(int64(heap[0].Value.Uint64()))
+		setGrowth(max(int64(heap[0].Value.Uint64()), 1))
 	}, []metrics.Sample{{Name: "/gc/heap/live:bytes"}})
 }

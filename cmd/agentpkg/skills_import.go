@@ -8,6 +8,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/app"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/internal/ui"
+	"github.com/agentpkg/agentpkg/registry"
 )
 
 func (c *cli) skillsImportCommand() *cobra.Command {
@@ -23,13 +24,15 @@ reads where they are, such as those in ~/.agents/skills, are skipped.`,
 			if err != nil {
 				return err
 			}
-			var failures []error
-			for i := range imports {
+			failures := c.app.ImportAll(cmd.Context(), imports, yes, dryRun)
+			for i, failure := range failures {
 				if err := cmd.Context().Err(); err != nil {
 					return err
 				}
-				write := func(replace bool) error { return c.app.Import(cmd.Context(), &imports[i], replace, dryRun) }
-				failures = append(failures, c.replacing(cmd, yes, write))
+				if errors.Is(failure, registry.ErrExists) {
+					write := func(replace bool) error { return c.app.Import(cmd.Context(), &imports[i], replace, dryRun) }
+					failures[i] = c.replacing(cmd, yes, write)
+				}
 			}
 			if c.json {
 				failures = append(failures, printList(c, "skills", imports))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"sync"
 
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/builtins"
@@ -31,8 +32,13 @@ func (a *App) Author(ctx context.Context, agent string, last *registry.Snapshot)
 	return registry.Author{Snapshot: last.Reload(config), Dir: a.mySkillsDir(), BackupDir: a.Paths.Backup()}, err
 }
 
+// preparing keeps this process's own writers from waiting for each other's lock file.
+var preparing sync.Mutex
+
 // prepareMySkills makes sure that a skill written to my-skills will load.
 func (a *App) prepareMySkills(ctx context.Context) error {
+	preparing.Lock()
+	defer preparing.Unlock()
 	if err := a.Seed(ctx); err != nil {
 		return err
 	}

@@ -75,6 +75,10 @@ func (a *App) findPlugin(agent string, scope paths.Scope, name string) (*registr
 	if err != nil {
 		return nil, err
 	}
+	return a.findPluginIn(config, scope, name)
+}
+
+func (a *App) findPluginIn(config registry.Config, scope paths.Scope, name string) (*registry.Plugin, error) {
 	// An empty name would mean every plugin.
 	config.OnlyPlugin, config.OnlyServers = cmp.Or(name, "."), true
 	snapshot := registry.Load(config)
@@ -86,9 +90,9 @@ func (a *App) findPlugin(agent string, scope paths.Scope, name string) (*registr
 			return plugin, nil
 		}
 	}
-	snapshot, _ = a.PluginRegistry(agent, "") // The state was read just now.
+	config.OnlyPlugin = ""
 	var names []string
-	for _, plugin := range snapshot.Plugins() {
+	for _, plugin := range registry.Load(withoutLoose(config)).Plugins() {
 		names = append(names, plugin.Name)
 	}
 	if slices.Contains(names, name) {

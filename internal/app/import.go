@@ -14,6 +14,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/state"
@@ -144,6 +145,18 @@ func (a *App) sift(imports []Import) error {
 		}
 	}
 	return err
+}
+
+// ImportAll is Import for each, several at once since they mostly wait for the disk.
+func (a *App) ImportAll(ctx context.Context, imports []Import, replace, dryRun bool) []error {
+	const writers = 8
+	errs := make([]error, len(imports))
+	parallel.Limited(writers, len(imports), func(i int) {
+		if errs[i] = context.Cause(ctx); errs[i] == nil {
+			errs[i] = a.Import(ctx, &imports[i], replace, dryRun)
+		}
+	})
+	return errs
 }
 
 // Import copies one skill into my-skills, with the repairs that a package needs,

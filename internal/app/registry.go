@@ -30,9 +30,13 @@ func (a *App) Registry(agent string) (*registry.Snapshot, error) {
 // looks at no plugin of any other name.
 func (a *App) PluginRegistry(agent, only string) (*registry.Snapshot, error) {
 	config, err := a.RegistryConfig(agent)
-	config.Roots = slices.DeleteFunc(config.Roots, func(r registry.Root) bool { return r.Kind == registry.LooseSkills })
 	config.OnlyPlugin = only
-	return registry.Load(config), err
+	return registry.Load(withoutLoose(config)), err
+}
+
+func withoutLoose(config registry.Config) registry.Config {
+	config.Roots = slices.DeleteFunc(slices.Clone(config.Roots), func(r registry.Root) bool { return r.Kind == registry.LooseSkills })
+	return config
 }
 
 // CheckAgent refuses a profile name that is not safe as a folder's. "" is no profile.

@@ -64,10 +64,14 @@ func (a *App) InstalledRunnables(scope paths.Scope, names []string) ([]Runnables
 	if err != nil {
 		return nil, err
 	}
+	config, err := a.RegistryConfig("")
+	if err != nil {
+		return nil, err
+	}
 	all, errs := make([]Runnables, len(names)), make([]error, len(names))
 	parallel.Each(len(names), func(i int) {
 		var plugin *registry.Plugin
-		if plugin, errs[i] = a.findPlugin("", scope, names[i]); errs[i] == nil {
+		if plugin, errs[i] = a.findPluginIn(config, scope, names[i]); errs[i] == nil {
 			all[i] = grants.Runnables(plugin)
 		}
 	})

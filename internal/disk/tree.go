@@ -96,18 +96,3 @@ func Create(name string, perm fs.FileMode) (*os.File, error) {
 	// O_NONBLOCK means nothing to a file, and spares package os four system calls.
 	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, perm)
 }
-
-// RemoveTree is os.RemoveAll that also gets through folders that were made read-only.
-func RemoveTree(name string) error {
-	err := os.RemoveAll(name)
-	if !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	_ = filepath.WalkDir(name, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700) // If this fails, so does the removal, and says why.
-		}
-		return nil
-	})
-	return os.RemoveAll(name)
-}

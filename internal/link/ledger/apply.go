@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -44,10 +45,10 @@ func (c *Change) Apply() error {
 		}
 	}
 
-	c.each(c.Remove, func(name string) error { return ignoreAbsent(os.Remove(name)) }, func(name string) { c.next.Files[name] = l.Files[name] })
+	c.each(disk.Removers, c.Remove, func(name string) error { return ignoreAbsent(os.Remove(name)) }, func(name string) { c.next.Files[name] = l.Files[name] })
 	c.removeFolders()
 	c.makeFolders(newFolders)
-	c.each(c.Make, func(name string) error { return c.want.Files[name].make(name) }, func(name string) {
+	c.each(runtime.GOMAXPROCS(0), c.Make, func(name string) error { return c.want.Files[name].make(name) }, func(name string) {
 		if c.next.Files[name] != l.Files[name] {
 			delete(c.next.Files, name)
 		}
@@ -76,10 +77,10 @@ func (c *Change) intention() record {
 }
 
 // each works on many paths at once, in runs, since neighbours share a folder's lock.
-func (c *Change) each(names []string, do func(name string) error, failed func(name string)) {
+func (c *Change) each(workers int, names []string, do func(name string) error, failed func(name string)) {
 	const run = 32
 	errs := make([]error, len(names))
-	parallel.Each((len(names)+run-1)/run, func(n int) {
+	parallel.Limited(workers, (len(names)+run-1)/run, func(n int) {
 		for i := n * run; i < min((n+1)*run, len(names)); i++ {
 			errs[i] = do(names[i])
 		}
@@ -103,22 +104,36 @@ func (c *Change) each(names []string, do func(name string) error, failed func(na
 
 // removeFolders removes those that we made, no longer need, and nobody has put anything in.
 func (c *Change) removeFolders() {
-	for _, dir := range slices.Backward(slices.SortedFunc(maps.Keys(c.ledger.Folders), byLength)) {
-		if !c.next.Folders[dir] && c.folder(filepath.Dir(dir)) == present && isFolder(dir) && os.Remove(dir) == nil {
-			delete(c.ledger.Folders, dir)
+	unneeded := slices.DeleteFunc(slices.Collect(maps.Keys(c.ledger.Folders)), func(dir string) bool {
+		return c.next.Folders[dir] || c.folder(filepath.Dir(dir)) != present
+	})
+	for _, level := range slices.Backward(byDepth(unneeded)) {
+		gone := make([]bool, len(level))
+		parallel.Limited(disk.Removers, len(level), func(i int) { gone[i] = isFolder(level[i]) && os.Remove(level[i]) == nil })
+		for i, dir := range level {
+			if gone[i] {
+				delete(c.ledger.Folders, dir)
+			}
 		}
 	}
 }
 
-func (c *Change) makeFolders(folders []string) {
-	byDepth := map[int][]string{}
+// byDepth groups folders, the outermost first, so that none is in a group with its parent.
+func byDepth(folders []string) (levels [][]string) {
+	slices.Sort(folders)
 	for _, dir := range folders {
 		depth := strings.Count(dir, string(filepath.Separator))
-		byDepth[depth] = append(byDepth[depth], dir)
+		for len(levels) <= depth {
+			levels = append(levels, nil)
+		}
+		levels[depth] = append(levels[depth], dir)
 	}
-	for _, depth := range slices.Sorted(maps.Keys(byDepth)) {
-		slices.Sort(byDepth[depth])
-		c.each(byDepth[depth], func(dir string) error {
+	return levels
+}
+
+func (c *Change) makeFolders(folders []string) {
+	for _, level := range byDepth(folders) {
+		c.each(runtime.GOMAXPROCS(0), level, func(dir string) error {
 			if err := os.Mkdir(dir, 0o777); err != nil && !isFolder(dir) {
 				return err
 			}

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -192,8 +191,6 @@ func (c *Change) neededFolders() map[string]bool {
 	}
 	return needed
 }
-
-func byLength(a, b string) int { return cmp.Compare(len(a), len(b)) }
 
 // Paths returns every file, link and configuration that changes, sorted.
 func (c *Change) Paths() []string {

@@ -81,10 +81,10 @@ func TestEveryCrashPointIsRecoveredFrom(t *testing.T) {
 				ignore := func(string) {}
 				for _, step := range []func(){
 					func() { _ = c.ledger.save(c.intention()) },
-					func() { c.each(c.Remove, os.Remove, ignore) },
+					func() { c.each(1, c.Remove, os.Remove, ignore) },
 					func() { c.removeFolders(); c.makeFolders(folders) },
 					func() { _ = os.WriteFile(disk.TemporaryName(p.client+"/skills.md"), []byte("tw"), 0o644) },
-					func() { c.each(c.Make, func(name string) error { return c.want.Files[name].make(name) }, ignore) },
+					func() { c.each(1, c.Make, func(name string) error { return c.want.Files[name].make(name) }, ignore) },
 					func() { c.writeConfigs() },
 				}[:reached+1] {
 					step()
