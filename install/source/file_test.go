@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +21,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
+	"github.com/agentpkg/agentpkg/internal/testenv"
 )
 
 // modeOf reads the notation of testenv.WriteFiles.
@@ -104,6 +107,23 @@ func TestArchivesAreToldByContent(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// A plain tar is read in place, where a sparse file is not as it is to be read.
+func TestATarWithHolesAndLongNames(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs GNU tar")
+	}
+	dir, long := t.TempDir(), strings.Repeat("long-", 40)
+	want := map[string]string{"holes": "start" + strings.Repeat("\x00", 1<<20-5), long: "named", "plain": "last"}
+	testenv.WriteFiles(t, dir, map[string]string{"holes": "start", long: "named", "plain": "last"})
+	check(t, os.Truncate(filepath.Join(dir, "holes"), 1<<20))
+	for _, format := range []string{"gnu", "posix"} {
+		archive := must(exec.Command(testenv.Program(t, "tar"), "--create", "--sparse", "--format="+format, "-C", dir, "holes", long, "plain").Output())
+		if got := contents(t, open(t, newFetcher(t), saved(t, "a.tar", archive)).FS, "."); !maps.Equal(got, want) {
+			t.Errorf("%s: got %d files, with %d bytes in the sparse one", format, len(got), len(got["holes"]))
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -32,6 +31,12 @@ type command struct {
 	before, timed, says string
 	// scales marks the commands whose work grows with the store.
 	scales bool
+}
+
+// title is the timed line, whose remark after a "#" is not run.
+func (c command) title() string {
+	timed, state, _ := strings.Cut(c.timed, " #")
+	return "`" + timed + "`" + state
 }
 
 func commands() []command {
@@ -79,8 +84,9 @@ func commands() []command {
 		// These come last, since a linked client gives every other change more to do.
 		{"link claude; unlink claude", "link claude", "Claude Code", true},
 		{"link claude", "unlink claude", "Unlinked", true},
-		{"link claude", "link claude --json", "Claude Code", true},
-		{"link claude; disable PLUGIN", "enable PLUGIN --json", "PLUGIN", true},
+		{"link claude", "link claude # again", "Claude Code", true},
+		{"link claude; disable PLUGIN", "enable PLUGIN # with one client linked", "PLUGIN", true},
+		{"link claude codex copilot gemini opencode; enable PLUGIN", "disable PLUGIN # with five clients linked", "PLUGIN", true},
 	}
 }
 
@@ -88,6 +94,7 @@ func (c command) contender(w world, m market) *contender {
 	fill := strings.NewReplacer("PLUGIN", m.pick, "MARKET", m.dir, "FOLDER", m.folder(m.pick), "INSTALLED", "../home/.agentpkg/plugins/"+m.pick,
 		"NAME", m.name, "SERVER", must(os.Executable()), "GUARDED", w.guarded.URL+"/mcp").Replace
 	parse := func(text string) line {
+		text, _, _ = strings.Cut(text, " #")
 		args := strings.Fields(text)
 		for i := range args {
 			args[i] = fill(args[i])
@@ -109,7 +116,7 @@ func cold(c *contender) *contender {
 
 func eachCommand() (all []scenario) {
 	for _, c := range commands() {
-		all = append(all, scenario{"`" + c.timed + "`", func(w world) *contest {
+		all = append(all, scenario{c.title(), func(w world) *contest {
 			uncached := cold(c.contender(w, w.wshobson()))
 			ours, start := c.contender(w, w.wshobson()), processStart(w)
 			uncached.name = "with no cache"
@@ -165,7 +172,7 @@ func tenfold() []scenario {
 	}
 	for _, c := range commands() {
 		if c.scales {
-			all = append(all, grows(fmt.Sprintf("`%s` with 4,000 plugins", c.timed), 4000, func(w world, size int) (*contender, []*contender) {
+			all = append(all, grows("4,000 plugins: "+c.title(), 4000, func(w world, size int) (*contender, []*contender) {
 				return c.contender(w, w.generated(size)), nil
 			}))
 		}

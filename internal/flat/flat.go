@@ -23,7 +23,7 @@ func encode(out []byte, v reflect.Value) []byte {
 	case kind == reflect.String:
 		return append(binary.AppendUvarint(out, uint64(v.Len())), v.String()...)
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Value.Fields describes each field, at many times the cost.
 			if field := v.Field(i); field.CanInterface() {
 				out = encode(out, field)
 			}
@@ -99,7 +99,7 @@ func (d *decoder) take(n uint64) []byte {
 func (d *decoder) decode(v reflect.Value) {
 	kind := v.Kind()
 	if kind == reflect.Struct {
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Value.Fields describes each field, at many times the cost.
 			if field := v.Field(i); field.CanSet() {
 				d.decode(field)
 			}

@@ -40,7 +40,7 @@ func TestAValueComesBackExactly(t *testing.T) {
 func TestDataThatEndsTooSoonIsRefused(t *testing.T) {
 	stored := full()
 	data := Encode(&stored)
-	for size := range len(data) {
+	for size := range data {
 		if _, ok := Decode(data[:size], new(sample)); ok {
 			t.Errorf("%d of %d bytes passed", size, len(data))
 		}

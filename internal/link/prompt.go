@@ -26,6 +26,9 @@ type prompt struct {
 	// code is what was taken out, and whole the prompt with it, for when it is approved.
 	code  json.RawMessage
 	whole *prompt
+	// lastRenamed is the text under lastName, which every client is likely to want.
+	lastName    string
+	lastRenamed []byte
 }
 
 // maxHeld is how much of the text that files already hold a plan keeps in memory.
@@ -56,6 +59,9 @@ func (p *prompt) text() []byte {
 
 // renamed returns the text with another name, or nil if it cannot have one.
 func (p *prompt) renamed(name string) []byte {
+	if p.lastName == name {
+		return p.lastRenamed
+	}
 	doc, err := skill.Parse(p.text())
 	if err == nil {
 		doc, err = doc.Set("name", name)
@@ -63,7 +69,8 @@ func (p *prompt) renamed(name string) []byte {
 	if err != nil {
 		return nil
 	}
-	return doc.Bytes()
+	p.lastName, p.lastRenamed = name, doc.Bytes()
+	return p.lastRenamed
 }
 
 // newPrompt makes a file plain UTF-8 with valid frontmatter and no variables. It

@@ -26,7 +26,7 @@ func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 		switch p.end = produce(w); p.end {
 		case nil:
 			p.end = io.EOF
-		case io.EOF: // Its own input ran out, which must not read as a clean end.
+		case io.EOF: //nolint:errorlint // Its own input ran out, which must not read as a clean end.
 			p.end = io.ErrUnexpectedEOF
 		}
 		_ = w.send() // It fails only when nobody reads.
@@ -99,7 +99,7 @@ func (w *pipeWriter) ReadFrom(r io.Reader) (total int64, err error) {
 	for {
 		n, err := w.fill(r.Read)
 		total += int64(n)
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // A wrapped one is a failure.
 			return total, nil
 		} else if err != nil {
 			return total, err

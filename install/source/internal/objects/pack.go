@@ -110,7 +110,7 @@ var errWrongSize = errors.New("an object is not of its declared size")
 func (w *segmentWriter) readObjects(plain io.Reader) error {
 	for {
 		var h header
-		if err := binary.Read(plain, binary.NativeEndian, &h); err == io.EOF {
+		if err := binary.Read(plain, binary.NativeEndian, &h); err == io.EOF { //nolint:errorlint // A wrapped one is a failure.
 			return w.applyWaiting()
 		} else if err != nil {
 			return damagedPack(err)

@@ -125,7 +125,7 @@ func FuzzDelta(f *testing.F) {
 
 func TestAPackThatIsCutAnywhereIsRefused(t *testing.T) {
 	whole := packOf(blob("hello world"), deltaOn("hello world", 6, "\x91\x06\x05\x01!"), blob("last"))
-	for size := range len(whole) {
+	for size := range whole {
 		if store, err := add(t, whole[:size]); err == nil || len(store.index) > 0 {
 			t.Errorf("%d of %d bytes gave %d objects and %v", size, len(whole), len(store.index), err)
 		}
