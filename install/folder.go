@@ -34,10 +34,10 @@ func (p *Plan) leaveOut(unwanted func(sourcePath string) bool) {
 // leaveOutDestination keeps a plugin that is written to somewhere inside its own
 // folder from containing itself, and so changing every time. It takes a realPath.
 func (p *Plan) leaveOutDestination(destination string) {
-	if p.folder == "" || destination == "" {
+	if p.folder == "" || !rootfs.Contains(p.folder, destination) {
 		return
 	}
-	if inside, err := filepath.Rel(p.folder, destination); err == nil && filepath.IsLocal(inside) && !rootfs.Contains(inside, p.receipt.Root) {
+	if inside, err := filepath.Rel(p.folder, destination); err == nil && !rootfs.Contains(inside, p.receipt.Root) {
 		p.leaveOut(func(name string) bool { return rootfs.Contains(inside, name) })
 	}
 }

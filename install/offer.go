@@ -11,6 +11,7 @@ import (
 	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/install/source"
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/text"
 )
 
@@ -36,7 +37,8 @@ func Browse(ctx context.Context, fetcher *source.Fetcher, spec source.Spec, like
 	}
 	at := cmp.Or(tree.Spec.Path, ".")
 	if !fetcher.Offline {
-		if err := convert.Anticipate(tree.FS, at, likely); err != nil {
+		// A guess that was too large says nothing about what is really wanted.
+		if err := convert.Anticipate(tree.FS, at, likely); err != nil && !errors.Is(err, limits.ErrExceeded) {
 			return nil, fmt.Errorf("%s: %w", tree.Spec, err)
 		}
 	}

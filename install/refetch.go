@@ -102,9 +102,11 @@ func planGroup(ctx context.Context, fetcher *source.Fetcher, jobs []*job) {
 func browseAgain(ctx context.Context, fetcher *source.Fetcher, jobs []*job) (*Offer, error) {
 	spec := jobs[0].origin.Source
 	if spec.Pin == "" || slices.ContainsFunc(jobs, func(j *job) bool { return j.origin.Listed == "" }) {
-		likely := []string{convert.SolePlugin}
+		var likely []string
 		for _, j := range jobs {
-			likely = append(likely, j.origin.Entry)
+			if j.origin.Remote.Kind == "" {
+				likely = append(likely, j.origin.Entry, convert.SolePlugin)
+			}
 		}
 		return Browse(ctx, fetcher, spec, likely...)
 	}

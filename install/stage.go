@@ -39,7 +39,6 @@ func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
 		c.Outcome = Skipped
 		return nil
 	}
-	c.seen, c.unseen = outlineOf(installed)
 	old, err := readReceipt[receiptFile](installed)
 	if old == nil && plan.isEmbedded() && !errors.Is(err, jsondoc.ErrNewer) && !isLink(installed) {
 		// The program's own package can be mended without a receipt: whatever differs counts as an edit.
@@ -60,6 +59,7 @@ func (t *transaction) stage(ctx context.Context, plan *Plan, c *change) error {
 		}
 		return taken
 	}
+	c.seen, c.unseen = outlineOf(installed)
 	c.Outcome, c.backUp = Replaced, c.holdsWork(installed, old)
 	_, err = t.write(ctx, plan, c)
 	return err
@@ -84,6 +84,7 @@ func (t *transaction) stageUpdate(ctx context.Context, plan *Plan, old *receiptF
 	if err := t.issueReceipt(plan, next, c); err != nil {
 		return err
 	}
+	c.seen, c.unseen = outlineOf(installed)
 	local, err := c.seen.scan(installed, old.Files, next.files)
 	if err = cmp.Or(c.unseen, err); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	json "github.com/go-json-experiment/json/v1" // Go 1.27's encoding/json, at a quarter of 1.26's cost.
 	"github.com/tailscale/hujson"
@@ -46,7 +47,9 @@ func Unmarshal[T any](data []byte, value *T) error {
 }
 
 func explain(data []byte, err *json.SyntaxError) string {
-	before, rest := data[:max(err.Offset-1, 0)], data[max(err.Offset-1, 0):]
+	end := int(min(max(err.Offset, 0), int64(len(data))))
+	_, size := utf8.DecodeLastRune(data[:end]) // The offset is past the character at fault.
+	before, rest := data[:end-size], data[end-size:]
 	starts := func(prefixes ...string) bool {
 		return slices.ContainsFunc(prefixes, func(p string) bool { return bytes.HasPrefix(rest, []byte(p)) })
 	}
@@ -126,7 +129,7 @@ func Standardize(data []byte) ([]byte, bool) {
 }
 
 // Marshal returns value as a file: indented, with a final newline, and with
-// <, > and & left readable.
+// <, > and & left readable. It would take encoding/json's Number for a string.
 func Marshal[T any](value T) ([]byte, error) { return encode(value, "  ") }
 
 // Line is Marshal on one line, for a value that holds only strings, numbers and

@@ -188,8 +188,9 @@ func (l *linker) addCommand(d *draft, c chosen) bool {
 			return true
 		}
 	}
-	body := skill.BodyOf(c.prompt.text())
-	if strings.Contains(body, "!{") || strings.Contains(body, "@{") {
+	text := c.prompt.text()
+	body := skill.BodyOf(text)
+	if text == nil || strings.Contains(body, "!{") || strings.Contains(body, "@{") {
 		return false // Gemini would run or read what is only text here.
 	}
 	d.write(path.Join("commands", c.name+".toml"), []byte("description = "+configedit.QuoteTOML(c.Description)+

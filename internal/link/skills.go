@@ -173,11 +173,15 @@ func (l *linker) addSkill(t tree, at string, c chosen) (plain bool) {
 		t.files[at] = ledger.File{Link: c.files.path}
 		return true
 	}
-	t.put(at, c.files)
 	data := renamed
 	if data == nil {
 		data = c.prompt.text()
 	}
+	if data == nil {
+		l.report.note(schemas.Warning, CodeUnusable, c.Dir, "run `agentpkg link` again", "changed while it was being linked")
+		return false
+	}
+	t.put(at, c.files)
 	t.write(path.Join(at, skill.File), data)
 	if hide && t.copies {
 		t.write(path.Join(at, "agents", policyFile), []byte(policy))
