@@ -79,7 +79,9 @@ func BenchmarkMethods(b *testing.B) {
 				})
 			}
 			for b.Loop() {
-				m.round()
+				for range 5 { // A round takes longer than a benchmark is given.
+					m.round()
+				}
 			}
 			names, head = m.names, head+fmt.Sprintf(" %s, %d skills |", setting.transport, setting.skills)
 			for name, times := range m.times {

@@ -5,17 +5,18 @@ import (
 	"strings"
 )
 
-// maxWords bounds a builder's memory. Past so many different words, it starts
-// another segment, and stems the common ones again.
-const maxWords = 60_000
+// These bound a builder's memory. It starts another segment after so many documents,
+// and past so many different words it also forgets their stems.
+const maxDocuments, maxWords = 1000, 60_000
 
 // A Builder makes segments. The zero Builder is ready to use.
 type Builder struct {
 	done    []*Segment
 	segment Segment
 	lists   []termList
-	// byTerm is a term's place in lists.
+	// byTerm is a term's place in lists, and order holds those places sorted by term.
 	byTerm map[string]uint32
+	order  []uint32
 	// byWord saves stemming a word twice. It gives the word's part of stemLists,
 	// which holds places in lists.
 	byWord    map[string][2]uint32
@@ -41,6 +42,8 @@ func (p *postingList) count(doc int, field Field) {
 func (b *Builder) Add(key string, document Document) {
 	if len(b.byWord) > maxWords {
 		*b = Builder{done: b.Segments()}
+	} else if len(b.segment.Keys) == maxDocuments {
+		b.seal()
 	}
 	if b.byWord == nil {
 		b.byWord, b.byTerm = map[string][2]uint32{}, map[string]uint32{}
@@ -88,18 +91,32 @@ func (b *Builder) listOf(term string) uint32 {
 	return place
 }
 
-// Segments returns the index of the documents added, and ends the builder's use.
+// Segments returns the index of the documents added.
 func (b *Builder) Segments() []*Segment {
+	b.seal()
+	return b.done
+}
+
+// seal makes a segment of the lists, and empties them.
+func (b *Builder) seal() {
+	if len(b.order) < len(b.lists) {
+		for place := len(b.order); place < len(b.lists); place++ {
+			b.order = append(b.order, uint32(place))
+		}
+		slices.SortFunc(b.order, func(i, j uint32) int { return strings.Compare(b.lists[i].term, b.lists[j].term) })
+	}
 	s, size := b.segment, 0
 	for _, list := range b.lists {
 		size += len(list.encoded)
 	}
 	s.postings = make([]byte, 0, size)
 	var terms strings.Builder
-	slices.SortFunc(b.lists, func(a, b termList) int { return strings.Compare(a.term, b.term) })
-	for _, list := range b.lists {
-		s.postings = append(s.postings, list.encoded...)
-		s.endTerm(&terms, list.term)
+	for _, place := range b.order {
+		if list := &b.lists[place]; len(list.encoded) > 0 {
+			s.postings = append(s.postings, list.encoded...)
+			s.endTerm(&terms, list.term)
+			list.postingList = postingList{encoded: list.encoded[:0]}
+		}
 	}
-	return append(b.done, &s)
+	b.done, b.segment = append(b.done, &s), Segment{}
 }

@@ -58,3 +58,21 @@ func TestALargeVocabularyStartsAnotherSegment(t *testing.T) {
 		}
 	}
 }
+
+func TestManyDocumentsStartAnotherSegment(t *testing.T) {
+	var builder Builder
+	for i := range 2*maxDocuments + 1 {
+		builder.Add(fmt.Sprint(i), Document{Body: fmt.Sprintf("shared w%d r%d", i, i%maxDocuments)})
+	}
+	segments, every := builder.Segments(), func(int) bool { return true }
+	index := NewIndex(segments, every)
+	for query, want := range map[string][]int{"w1500": {1500}, "r0": {0, maxDocuments, 2 * maxDocuments}, "shared": {0, 1, 2}} {
+		var got []int
+		for _, hit := range index.Search(query, 3, every, cmp.Compare[int]) {
+			got = append(got, hit.Doc)
+		}
+		if len(segments) != 3 || !slices.Equal(got, want) {
+			t.Errorf("%q gives %v in %d segments", query, got, len(segments))
+		}
+	}
+}
