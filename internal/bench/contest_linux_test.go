@@ -117,6 +117,7 @@ func (c *contender) run(w world, peakFile string) (s sample) {
 	box := c.home
 	if box == nil {
 		box = w.user()
+		defer dropLargeFiles(box.Home)
 	}
 	w.run(box, c.before...)
 	if !w.tiny {
@@ -150,6 +151,16 @@ func (c *contender) run(w world, peakFile string) (s sample) {
 		w.Fatalf("%s did not do the work: %v\n%.2000s", c.name, err, read())
 	}
 	return s
+}
+
+// dropLargeFiles gives back most of the space that a run took, by deleting few files.
+func dropLargeFiles(dir string) {
+	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && must(entry.Info()).Size() > 5<<20 {
+			return os.Remove(name)
+		}
+		return nil
+	})
 }
 
 // median leaves out the warm-up, unless there is nothing else.

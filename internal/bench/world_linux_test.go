@@ -22,7 +22,7 @@ import (
 // A world is what scenarios share, as seen from one of them.
 type world struct {
 	testing.TB
-	// whole owns every folder. Nothing is deleted before it ends, because some file
+	// whole owns every folder. Little is deleted before it ends, because some file
 	// systems create files slowly for a while after a deletion.
 	whole testing.TB
 	dir   string
