@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -52,6 +53,14 @@ func says(text string, times int) check {
 		}
 		return nil
 	}
+}
+
+// saysNothing is for a server that is sent nothing, and so has only faults to report.
+func saysNothing(_, output string) error {
+	if output != "" {
+		return errors.New("it has something to say")
+	}
+	return nil
 }
 
 // holds wants at least so many files of a name, or of any for "", in a folder of the home.

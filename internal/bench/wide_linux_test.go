@@ -102,6 +102,9 @@ func (c command) contender(w world, m market) *contender {
 		return w.ours(args...)
 	}
 	each := &contender{name: "agentpkg", timed: []line{parse(c.timed)}, did: says(fill(c.says), 1)}
+	if c.says == "" {
+		each.did = saysNothing
+	}
 	for text := range strings.FieldsFuncSeq(c.before, func(r rune) bool { return r == ';' }) {
 		each.before = append(each.before, parse(text))
 	}
