@@ -127,6 +127,11 @@ func TestATarWithHolesAndLongNames(t *testing.T) {
 	}
 }
 
+func TestATarThatIsCutNamesTheEntry(t *testing.T) {
+	whole := tarOf(map[string]string{"large.md": strings.Repeat("text ", 1000)})
+	wantOpenError(t, newFetcher(t), saved(t, "cut.tar", whole[:2048]), `large.md"`, "truncated")
+}
+
 func TestSevenZip(t *testing.T) {
 	t.Parallel()
 	data := must(os.ReadFile("testdata/plugin.7z"))

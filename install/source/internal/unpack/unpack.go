@@ -210,6 +210,9 @@ func (u *unpacker) add(file archives.FileInfo) error {
 	}
 	if u.plainTar != nil && !isSparse(header) {
 		offset, err := u.plainTar.Seek(0, io.SeekCurrent)
+		if offset+entry.Length > u.plainTar.Size() {
+			return damaged(io.ErrUnexpectedEOF)
+		}
 		entry.Content = section(u.plainTar, offset, entry.Length)
 		return err
 	}
