@@ -66,7 +66,9 @@ func (c *cli) install(cmd *cobra.Command, flags *installFlags, args []string) er
 	}
 	ctx, fetcher := cmd.Context(), c.fetcher(flags.offline)
 	defer fetcher.Close()
-	schemas.Plugin.Prepare()
+	if !flags.list {
+		schemas.Plugin.Prepare()
+	}
 	sources := c.open(ctx, fetcher, &flags.choiceFlags, args)
 	if flags.list {
 		return c.listCandidates(sources)

@@ -57,11 +57,11 @@ func (c *cli) starterCommand(command *cobra.Command, create func(context.Context
 	command.Args = arguments(1, 1)
 	command.RunE = c.action(func(cmd *cobra.Command, args []string) error {
 		var created app.Created
-		err := c.replacing(cmd, yes, func(replace bool) (err error) {
+		write := func(replace bool) (err error) {
 			created, err = create(cmd.Context(), app.Starter{Name: args[0], Description: description, Replace: replace})
 			return err
-		})
-		if err != nil {
+		}
+		if err := c.replaceAfter(cmd, write(yes), yes, write); err != nil {
 			return err
 		}
 		if c.json {
@@ -84,9 +84,8 @@ func replaceFlags(command *cobra.Command, yes *bool) {
 	command.Flags().BoolVar(yes, "force", false, "the same as --yes")
 }
 
-// replacing tries a write, and tries again with leave to replace once that is given.
-func (c *cli) replacing(cmd *cobra.Command, yes bool, write func(replace bool) error) error {
-	err := write(yes)
+// replaceAfter tries a write that gave err again, with leave to replace once that is given.
+func (c *cli) replaceAfter(cmd *cobra.Command, err error, yes bool, write func(replace bool) error) error {
 	if yes || !errors.Is(err, registry.ErrExists) {
 		return err
 	}

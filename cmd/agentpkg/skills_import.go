@@ -8,7 +8,6 @@ import (
 	"github.com/agentpkg/agentpkg/internal/app"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/internal/ui"
-	"github.com/agentpkg/agentpkg/registry"
 )
 
 func (c *cli) skillsImportCommand() *cobra.Command {
@@ -29,10 +28,8 @@ reads where they are, such as those in ~/.agents/skills, are skipped.`,
 				if err := cmd.Context().Err(); err != nil {
 					return err
 				}
-				if errors.Is(failure, registry.ErrExists) {
-					write := func(replace bool) error { return c.app.Import(cmd.Context(), &imports[i], replace, dryRun) }
-					failures[i] = c.replacing(cmd, yes, write)
-				}
+				write := func(replace bool) error { return c.app.Import(cmd.Context(), &imports[i], replace, dryRun) }
+				failures[i] = c.replaceAfter(cmd, failure, yes, write)
 			}
 			if c.json {
 				failures = append(failures, printList(c, "skills", imports))
