@@ -188,7 +188,7 @@ func (a *App) copyImport(ctx context.Context, one *Import, replace, dryRun bool)
 	if source == "" {
 		return fault.WithHint(errors.New("its SKILL.md is not a file that can be copied"), "if it is a link out of a repository, run `agentpkg trust` there")
 	}
-	data, err := rootfs.ReadFile(os.DirFS(filepath.Dir(source)), ".", filepath.Base(source), limits.SkillFile)
+	data, err := rootfs.ReadPath(source, limits.SkillFile)
 	if err != nil {
 		return rootfs.Cause(err)
 	}

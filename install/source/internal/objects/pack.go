@@ -21,7 +21,7 @@ import (
 const maxIndexSize = 64 << 20
 
 // Add stores a pack whose ids are as long as like. Objects stream through to the
-// segment, and deltas are applied from disk to disk, so memory holds only the index.
+// segment, and deltas read their bases back from it, so memory holds only the index.
 // One processor inflates them while another hashes and writes.
 func (c *Cached) Add(pack io.Reader, like string) error {
 	file, err := c.cache.Create()
