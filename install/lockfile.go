@@ -33,7 +33,7 @@ type lockfile struct {
 // readLockfile returns an empty lockfile, of version 0, when there is none.
 func readLockfile(name string) (*lockfile, error) {
 	l := &lockfile{}
-	err := jsondoc.ReadVersioned(name, lockfileVersion, "correct it, or restore it from version control", func(data []byte) (int, error) {
+	err := jsondoc.ReadVersioned(limits.StoredFile, name, lockfileVersion, "correct it, or restore it from version control", func(data []byte) (int, error) {
 		err := l.decode(text.Decode(data))
 		return l.Version, err
 	})

@@ -4,6 +4,7 @@ package disk
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +17,14 @@ import (
 // permissions. The caller holds whatever lock guards the file: the temporary
 // name is fixed, so that the next write clears what a crash left.
 func WriteFile(name string, data []byte, perm fs.FileMode) error {
+	return WriteWith(name, perm, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// WriteWith is WriteFile for content that is produced as it is written.
+func WriteWith(name string, perm fs.FileMode, write func(io.Writer) error) error {
 	name = linkTarget(name)
 	info, statErr := os.Stat(name)
 	if statErr == nil {
@@ -30,7 +39,7 @@ func WriteFile(name string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	err = write(file)
 	if err == nil && statErr == nil {
 		err = file.Chmod(perm) // The umask may have narrowed it.
 	}

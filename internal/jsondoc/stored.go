@@ -1,8 +1,15 @@
 package jsondoc
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/limits"
@@ -28,7 +35,12 @@ type Stored interface{ version() int }
 // ReadStored decodes one of our own files, of any version up to newest. A
 // missing file gives fs.ErrNotExist. The hint says how to mend a damaged one.
 func ReadStored[T Stored](path string, newest int, value *T, hint string) error {
-	return ReadVersioned(path, newest, hint, func(data []byte) (int, error) {
+	return ReadWithin(limits.StoredFile, path, newest, value, hint)
+}
+
+// ReadWithin is ReadStored for a file with a limit of its own.
+func ReadWithin[T Stored](limit limits.Limit, path string, newest int, value *T, hint string) error {
+	return ReadVersioned(limit, path, newest, hint, func(data []byte) (int, error) {
 		// A field of the wrong type does not stop decoding, so the version is
 		// known even when a newer format has changed shape.
 		err := Unmarshal(data, value)
@@ -36,12 +48,12 @@ func ReadStored[T Stored](path string, newest int, value *T, hint string) error 
 	})
 }
 
-// ReadVersioned is ReadStored for any syntax. Decode returns the file's version.
-func ReadVersioned(path string, newest int, hint string, decode func([]byte) (int, error)) error {
+// ReadVersioned is ReadWithin for any syntax. Decode returns the file's version.
+func ReadVersioned(limit limits.Limit, path string, newest int, hint string, decode func([]byte) (int, error)) error {
 	damaged := func(cause error) error {
 		return fault.WithHint(fmt.Errorf("`%s` %w: %w", path, ErrDamaged, cause), "%s", hint)
 	}
-	data, err := rootfs.ReadPath(path, limits.StoredFile)
+	data, err := rootfs.ReadPath(path, limit)
 	switch {
 	case errors.Is(err, rootfs.ErrNotRegular):
 		return damaged(fmt.Errorf("it %w", err))
@@ -59,4 +71,10 @@ func ReadVersioned(path string, newest int, hint string, decode func([]byte) (in
 		return damaged(errors.New("it has no `version`"))
 	}
 	return nil
+}
+
+// Stream writes a large value without holding its text, and so with its keys in any order.
+func Stream[T Stored](w io.Writer, value T) error {
+	buffered := bufio.NewWriterSize(w, 256<<10)
+	return cmp.Or(json.MarshalWrite(buffered, value, jsonv1.DefaultOptionsV1(), json.Deterministic(false), jsontext.EscapeForHTML(false)), buffered.Flush())
 }

@@ -35,6 +35,7 @@ var (
 	SkillLevels      = Limit{16, "16 levels of folders above a loose skill"}
 	SkillFolders     = Limit{20_000, "20,000 folders that are not skills"}
 	StoredFile       = Limit{64 << 20, "64 MiB for a receipt or state file"}
+	Ledger           = Limit{4 << 30, "4 GiB for the record of what was linked"}
 	Message          = Limit{32 << 20, "32 MiB for one MCP message"}
 	Secret           = Limit{64 << 10, "64 KiB for a secret"}
 	PathLevels       = Limit{64, "64 levels for a path"}

@@ -23,6 +23,7 @@ import (
 	"github.com/agentpkg/agentpkg/internal/configedit"
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/stamp"
 )
@@ -131,7 +132,7 @@ type Ledger struct {
 // Open reads a ledger, which is empty when there is no file yet.
 func Open(path string) (*Ledger, error) {
 	l := &Ledger{record: newRecord(), path: path}
-	err := jsondoc.ReadStored(path, version, &l.record, "correct the file, or move it aside and remove by hand the links that it lists")
+	err := jsondoc.ReadWithin(limits.Ledger, path, version, &l.record, "correct the file, or move it aside and remove by hand the links that it lists")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -192,7 +193,7 @@ func (l *Ledger) save(r record) error {
 	if len(r.Files)+len(r.Pending)+len(r.Folders)+len(r.Configs) == 0 {
 		return ignoreAbsent(os.Remove(l.path))
 	}
-	return disk.WriteFile(l.path, jsondoc.Line(r), 0o600)
+	return disk.WriteWith(l.path, 0o600, func(w io.Writer) error { return jsondoc.Stream(w, r) })
 }
 
 func ignoreAbsent(err error) error {

@@ -3,13 +3,17 @@ package ledger
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/agentpkg/agentpkg/internal/configedit"
 	"github.com/agentpkg/agentpkg/internal/disk"
+	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/testenv"
 )
 
@@ -153,5 +157,20 @@ func TestAConfigurationThatWasBeingWrittenLeavesNothing(t *testing.T) {
 	testenv.WriteFiles(t, filepath.Dir(config), map[string]string{filepath.Base(disk.TemporaryName(config)): "{"})
 	if problems := p.apply(Want{}); len(problems) > 0 || disk.Exists(p.client) {
 		t.Errorf("%v, and there is still %v", problems, testenv.ReadFiles(t, p.client))
+	}
+}
+
+// Copies of many plugins for several clients come to more than other stored files may.
+func TestALargeLedgerOpens(t *testing.T) {
+	p, large := newPlace(t), newRecord()
+	target := linkMark(strings.Repeat("t", 4000))
+	for i := range int(limits.StoredFile.Max)/len(target) + 1 {
+		large.Files[filepath.Join(p.client, strconv.Itoa(i))] = target
+	}
+	if err := (&Ledger{path: p.ledger}).save(large); err != nil {
+		t.Fatal(err)
+	}
+	if l, err := Open(p.ledger); err != nil || !maps.Equal(l.Files, large.Files) {
+		t.Errorf("it does not read back: %v", err)
 	}
 }
