@@ -27,6 +27,8 @@ type Plugin struct {
 	Enabled bool
 	// ReplacedBy is the plugin of the same name in an earlier root, or nil.
 	ReplacedBy *Plugin
+
+	looks []look
 }
 
 // A Package is what manifest.Load said about a plugin, less the skills.
@@ -74,3 +76,6 @@ func (p *Plugin) FS() fs.FS {
 	}
 	return rootfs.Dir(p.Dir)
 }
+
+// Inputs returns the files and folders that the plugin was read from.
+func (p *Plugin) Inputs() []string { return appendInputs(nil, p.Dir, p.looks) }

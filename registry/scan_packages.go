@@ -91,14 +91,13 @@ func (s *scan) packageFolders(config *Config) []unit {
 	return units
 }
 
-// unchanged looks again, in batches so that one large package uses every processor.
+// unchanged looks again, with every processor if the package is large.
 func unchanged(dir string, looks []look) bool {
-	const batch = 256
 	var changed atomic.Bool
 	folder := stamp.Open(dir)
 	defer folder.Close()
-	parallel.Each((len(looks)+batch-1)/batch, func(i int) {
-		if slices.ContainsFunc(looks[i*batch:min((i+1)*batch, len(looks))], func(l look) bool { return folder.Of(l.Path, l.Follow) != l.Stamp }) {
+	parallel.InRuns(len(looks), func(i int) {
+		if l := looks[i]; !changed.Load() && folder.Of(l.Path, l.Follow) != l.Stamp {
 			changed.Store(true)
 		}
 	})

@@ -51,7 +51,7 @@ func (s *Snapshot) assemble() {
 
 func (s *Snapshot) addPlugins(scan *scan, owners map[string]*Plugin) {
 	for _, u := range scan.units {
-		p := &Plugin{Name: u.Name, Dir: u.dir, Root: scan.root, Embedded: u.embedded, Package: u.Package, Enabled: !scan.root.Disabled[u.Name]}
+		p := &Plugin{Name: u.Name, Dir: u.dir, Root: scan.root, Embedded: u.embedded, Package: u.Package, Enabled: !scan.root.Disabled[u.Name], looks: u.Looks}
 		if !p.HeldBack() {
 			p.ReplacedBy = owners[p.Name]
 			if p.ReplacedBy == nil && p.Status != manifest.Failed {

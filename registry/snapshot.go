@@ -224,21 +224,29 @@ func IDs(skills []*Skill) []string {
 	return ids
 }
 
-// Inputs returns the files and folders that the snapshot was read from, for a
-// caller that keeps something made from it. Of a root that is absent it says nothing.
+// Inputs returns the files and folders that the snapshot was read from, for a caller
+// that keeps something made from it. Those inside a package are that plugin's own
+// Inputs. Of a root that is absent it says nothing.
 func (s *Snapshot) Inputs() []string {
 	var inputs []string
 	for _, scan := range s.scans {
 		inputs = append(inputs, scan.folders...)
 		for _, u := range scan.units {
-			for _, l := range u.Looks {
-				// What is absent can appear only by changing its folder.
-				if name := filepath.Join(u.dir, l.Path); l.Stamp.Exists() {
-					inputs = append(inputs, name)
-				} else {
-					inputs = append(inputs, filepath.Dir(name))
-				}
+			if u.Package == nil {
+				inputs = appendInputs(inputs, u.dir, u.Looks)
 			}
+		}
+	}
+	return inputs
+}
+
+func appendInputs(inputs []string, dir string, looks []look) []string {
+	for _, l := range looks {
+		// What is absent can appear only by changing its folder.
+		if name := filepath.Join(dir, l.Path); l.Stamp.Exists() {
+			inputs = append(inputs, name)
+		} else {
+			inputs = append(inputs, filepath.Dir(name))
 		}
 	}
 	return inputs

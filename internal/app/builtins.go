@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/agentpkg/agentpkg/install"
@@ -71,6 +72,9 @@ func (a *App) Repair(ctx context.Context, force, dryRun bool) ([]install.Result,
 	options := install.Options{Edits: install.KeepEdits, DryRun: dryRun}
 	if force {
 		options.Edits = install.Reset
+	}
+	if !dryRun {
+		_ = os.RemoveAll(a.Paths.Cache("links")) // The sync that follows then takes nothing on trust.
 	}
 	results, err := a.installOwn(ctx, []*install.Plan{planBuiltins(), planMySkills()}, options)
 	// Of my-skills, only the manifest is ours to give back.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentpkg/agentpkg/internal/cachefile"
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/link"
@@ -74,12 +75,14 @@ func (s linkSync) outcome() Linked {
 	return linked
 }
 
-func (a *App) linkMemo(s *state.State, project string) link.Memo {
+func (a *App) linkMemoFile(project string) cachefile.File {
+	return cachefile.File(filepath.Join(a.Paths.Cache("links"), linksName(project)))
+}
+
+// linkMemoKey holds what a plan depends on, other than the paths that it reads.
+func (a *App) linkMemoKey(s *state.State) string {
 	self, _ := program() // Planning reports its failure.
-	return link.Memo{
-		File: filepath.Join(a.Paths.Cache("links"), linksName(project)),
-		Key:  fmt.Sprint(encodeKey(s), a.Paths.UserHome, a.Paths.Home, self, stamp.Of(self), stamp.Of(a.Paths.State()), stamp.Of(a.Paths.Secrets())),
-	}
+	return shortHash(fmt.Sprint(encodeKey(s), a.Paths.UserHome, a.Paths.Home, self, stamp.Of(a.Paths.State()), stamp.Of(a.Paths.Secrets())))
 }
 
 // syncScope makes the clients of a project, or of the user for "", as the state says.
@@ -88,7 +91,8 @@ func (a *App) syncScope(ctx context.Context, project string) (Linked, error) {
 	if err != nil {
 		return Linked{}, err
 	}
-	if reports, ok := a.linkMemo(s, project).Recall(); ok || !slices.Contains(a.linkedProjects(s), project) {
+	memo := link.ReadMemo(a.linkMemoFile(project))
+	if reports, ok := memo.Recall(a.linkMemoKey(s)); ok || !slices.Contains(a.linkedProjects(s), project) {
 		return newLinked(project, reports), nil
 	}
 	unlock, err := disk.Lock(ctx, a.Paths.Links()+".lock")
@@ -100,8 +104,8 @@ func (a *App) syncScope(ctx context.Context, project string) (Linked, error) {
 	if s, err = a.State(); err != nil {
 		return Linked{}, err
 	}
-	memo := a.linkMemo(s, project)
-	sync, err := a.compareLinks(s, project, false)
+	key := a.linkMemoKey(s)
+	sync, err := a.compareLinks(s, project, memo, false)
 	if err != nil {
 		return Linked{}, err
 	}
@@ -115,13 +119,13 @@ func (a *App) syncScope(ctx context.Context, project string) (Linked, error) {
 	for _, dir := range sync.plan.DataDirs {
 		err = errors.Join(err, os.MkdirAll(dir, 0o700))
 	}
-	if err == nil && len(sync.change.Problems) == 0 && len(sync.plan.Reports) > 0 {
-		memo.Remember(sync.plan, sync.made.Witnesses(), started)
+	if err == nil {
+		sync.plan.Remember(a.linkMemoFile(project), key, sync.made, sync.change, started)
 	}
 	return sync.outcome(), err
 }
 
-func (a *App) compareLinks(s *state.State, project string, thorough bool) (sync linkSync, err error) {
+func (a *App) compareLinks(s *state.State, project string, memo link.Memo, thorough bool) (sync linkSync, err error) {
 	sync.project = project
 	if sync.made, err = ledger.Open(a.ledgerPath(project)); err != nil {
 		return sync, err
@@ -130,7 +134,7 @@ func (a *App) compareLinks(s *state.State, project string, thorough bool) (sync 
 	if err != nil {
 		return sync, err
 	}
-	maker := targetMaker{state: s, program: self, last: &registry.Snapshot{}, code: map[string]link.Code{}}
+	maker := targetMaker{state: s, program: self, last: &registry.Snapshot{}}
 	var targets []link.Target
 	for _, l := range s.LinksIn(project) {
 		if link.Find(l.Client) == nil {
@@ -142,7 +146,7 @@ func (a *App) compareLinks(s *state.State, project string, thorough bool) (sync 
 		}
 		targets = append(targets, target)
 	}
-	sync.plan = link.Prepare(targets, sync.made)
+	sync.plan = link.Prepare(targets, sync.made, memo, thorough)
 	sync.plan.Read = append(sync.plan.Read, maker.read...)
 	sync.change = sync.made.Compare(sync.plan.Want, thorough)
 	return sync, nil

@@ -3,12 +3,14 @@ package app
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/link"
+	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/secrets"
 	"github.com/agentpkg/agentpkg/internal/stamp"
 	"github.com/agentpkg/agentpkg/internal/state"
@@ -23,7 +25,6 @@ type targetMaker struct {
 	program string
 	last    *registry.Snapshot
 	lastKey string
-	code    map[string]link.Code
 	read    []string
 }
 
@@ -40,7 +41,8 @@ func (m *targetMaker) target(a App, l state.Link) (link.Target, error) {
 		Client: link.Find(l.Client), Place: a.placeOf(l), Copy: l.Copy, Snapshot: m.last,
 		Dir:      filepath.Join(a.Paths.Links(), linksName(l.Project), l.Client),
 		Servers:  func(plugin *registry.Plugin) []link.Server { return m.servers(grants, plugin) },
-		Code:     func(plugin *registry.Plugin) link.Code { return m.codeOf(grants, plugin) },
+		Code:     grants.linkedCode,
+		Granted:  func(plugin *registry.Plugin) string { return m.granted(grants, plugin) },
 		AlsoUser: l.Project != "" && slices.ContainsFunc(m.state.LinksIn(""), func(u state.Link) bool { return u.Client == l.Client }),
 	}
 	if home := t.Home(t.Place); l.Project == "" && home != t.Home(link.Place{UserHome: a.Paths.UserHome}) {
@@ -76,7 +78,6 @@ func (m *targetMaker) load(config registry.Config) {
 	}
 	if key.String() != m.lastKey {
 		m.last, m.lastKey = m.last.Reload(config), key.String()
-		m.read = append(m.read, m.last.Inputs()...)
 	}
 }
 
@@ -103,19 +104,29 @@ func (m *targetMaker) servers(grants *Grants, plugin *registry.Plugin) []link.Se
 	return servers
 }
 
-func (m *targetMaker) codeOf(grants *Grants, plugin *registry.Plugin) link.Code {
-	code, known := m.code[plugin.Dir]
-	if known {
-		return code
+// granted says which hooks are approved, and where each value that skills show comes from.
+func (m *targetMaker) granted(grants *Grants, plugin *registry.Plugin) string {
+	grant := m.state.Grants[grants.app.Paths.ScopeKey(paths.Scope(plugin.Root.Scope))][plugin.Name]
+	granted := grant.Source + " " + grant.Hooks
+	for _, v := range plugin.MCP.Variables {
+		if !v.Secret {
+			o, ownerErr := grants.app.ownerOf(plugin)
+			binding, err := grants.binding(o, "", v.Name)
+			granted += fmt.Sprintln(binding, os.Getenv(binding.Env), ownerErr, err)
+			m.read = append(m.read, filepath.Join(plugin.Dir, install.ReceiptFile))
+		}
 	}
-	if hooks := grants.Hooks(plugin); hooks != nil {
+	return granted
+}
+
+func (g *Grants) linkedCode(plugin *registry.Plugin) (code link.Code) {
+	if hooks := g.Hooks(plugin); hooks != nil {
 		if code.Waiting = !hooks.Approved; hooks.Approved {
 			code.Approved = hooks.Configs
 		}
 		for _, file := range append(slices.Clone(hooks.Files), install.ReceiptFile, manifest.File) {
-			m.read = append(m.read, filepath.Join(plugin.Dir, file))
+			code.Read = append(code.Read, filepath.Join(plugin.Dir, file))
 		}
 	}
-	m.code[plugin.Dir] = code
 	return code
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/internal/limits"
-	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/manifest/skill"
@@ -27,7 +26,11 @@ type contents struct {
 	origin convert.Origin
 	// prompts holds the skills, agents and commands by path, as clients should read them.
 	prompts map[string]*prompt
-	read    []string
+	// snapshot fills in their variables, and held counts the bytes of those that are as their files have them.
+	snapshot *registry.Snapshot
+	held     int
+	code     *Code
+	read     []string
 	// usersOwn says that its links may lead anywhere.
 	usersOwn bool
 }
@@ -53,34 +56,32 @@ func (n *node) at(name string) *node {
 	return n
 }
 
-func (l *linker) readPlugins(plugins []*registry.Plugin) {
-	readAll(l, plugins, func(p *registry.Plugin) (string, fs.FS) { return p.Dir, p.FS() }, l.readPlugin)
-}
-
-func (l *linker) readLoose(skills []*registry.Skill) {
-	readAll(l, skills, func(s *registry.Skill) (string, fs.FS) { return s.Dir, rootfs.Dir(s.Dir) }, func(c *contents, s *registry.Skill) {
-		c.usersOwn = l.Project == ""
+// source returns the contents of the order's item, which it reads if no target has yet.
+func (p *packer) source() *contents {
+	c := p.contents[p.order.Dir]
+	if c != nil {
+		return c
+	}
+	c = &contents{dir: p.order.Dir, snapshot: p.Snapshot, nodes: map[string]*node{}, prompts: map[string]*prompt{}}
+	if p.order.plugin != nil {
+		c.readPlugin(p.order.plugin)
+	} else {
+		c.fsys, c.usersOwn = rootfs.Dir(c.dir), p.Project == ""
 		c.root = c.folder(".")
-		if s.State != registry.Invalid {
-			c.prompts[skill.File] = l.readPrompt(l.Snapshot, s, textAt(filepath.Join(s.Dir, skill.File)))
-		}
-	})
+		c.addPrompt(skill.File, c.absolute(skill.File), p.order.Skills[0].skill)
+	}
+	p.contents[c.dir], p.read = c, append(p.read, c.read...)
+	return c
 }
 
-// readAll reads whichever of the items no target has yet.
-func readAll[T any](l *linker, items []T, locate func(T) (dir string, fsys fs.FS), read func(*contents, T)) {
-	var fresh []*contents
-	var unread []T
-	for _, item := range items {
-		if dir, fsys := locate(item); l.contents[dir] == nil {
-			l.contents[dir] = &contents{dir: dir, fsys: fsys, nodes: map[string]*node{}, prompts: map[string]*prompt{}}
-			fresh, unread = append(fresh, l.contents[dir]), append(unread, item)
-		}
+// code returns that of the order's plugin, which takes reading all its prompts again.
+func (p *packer) code() Code {
+	c := p.source()
+	if c.code == nil {
+		c.code = new(p.Code(p.order.plugin))
+		p.read = append(p.read, c.code.Read...)
 	}
-	parallel.Each(len(fresh), func(i int) { read(fresh[i], unread[i]) })
-	for _, c := range fresh {
-		l.Read, c.read, c.nodes = append(l.Read, c.read...), nil, nil
-	}
+	return *c.code
 }
 
 func (c *contents) absolute(name string) string { return filepath.Join(c.dir, name) }
@@ -133,6 +134,7 @@ func (c *contents) child(dir string, entry fs.DirEntry) *node {
 // outside follows a link that leaves a skill of the user's own, as dotfile managers make.
 func (c *contents) outside(name string, isSkill bool) *node {
 	n := &node{hazard: isSkill}
+	c.read = append(c.read, c.absolute(name))
 	if info, err := os.Stat(c.absolute(name)); c.usersOwn && err == nil && (info.IsDir() || info.Mode().IsRegular()) {
 		if n.path = resolve(c.absolute(name)); info.IsDir() {
 			n.children = map[string]*node{}
@@ -141,15 +143,8 @@ func (c *contents) outside(name string, isSkill bool) *node {
 	return n
 }
 
-// textAt reads a prompt's file, or gives nil.
-func textAt(name string) func() []byte {
-	return func() []byte {
-		data, _ := rootfs.ReadPath(name, limits.SkillFile)
-		return data
-	}
-}
-
-func (l *linker) readPlugin(c *contents, plugin *registry.Plugin) {
+func (c *contents) readPlugin(plugin *registry.Plugin) {
+	c.fsys, c.read = plugin.FS(), plugin.Inputs()
 	c.root, c.origin = c.folder("."), convert.Inspect(c.fsys, plugin.Manifest)
 	for _, name := range slices.Concat(c.origin.Paths(convert.LSPServers), convert.UsualPaths(convert.Hooks), convert.UsualPaths(convert.LSPServers)) {
 		if c.root.at(name) != nil {
@@ -161,7 +156,7 @@ func (l *linker) readPlugin(c *contents, plugin *registry.Plugin) {
 	}
 	add := func(name string, s *registry.Skill) {
 		if n := c.root.at(name); n != nil && n.path != "" && n.children == nil {
-			c.read, c.prompts[name] = append(c.read, n.path), l.readPrompt(l.Snapshot, s, textAt(n.path))
+			c.addPrompt(name, n.path, s)
 		}
 	}
 	for _, s := range plugin.Skills {

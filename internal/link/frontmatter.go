@@ -93,11 +93,11 @@ func disarm(doc *skill.Document) *skill.Document {
 }
 
 // restoreApproved gives back to a plugin's prompts the frontmatter that is approved.
-func (l *linker) restoreApproved(plugin *registry.Plugin) {
-	prompts := l.contents[plugin.Dir].prompts
-	for name, p := range prompts {
-		if p != nil && p.code != nil && slices.ContainsFunc(l.Code(plugin).Approved[Frontmatter], func(approved json.RawMessage) bool { return bytes.Equal(approved, p.code) }) {
-			prompts[name] = p.whole
+func (p *packer) restoreApproved() {
+	prompts := p.source().prompts
+	for name, text := range prompts {
+		if text != nil && text.code != nil && slices.ContainsFunc(p.code().Approved[Frontmatter], func(approved json.RawMessage) bool { return bytes.Equal(approved, text.code) }) {
+			prompts[name] = text.whole
 		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 // With nothing of ours left, the file has its former bytes.
 func (p *Plan) HideFromGit(project string, change *ledger.Change) error {
 	top, file := findExclude(project)
-	if p.Listed = append(p.Listed, cmp.Or(file, filepath.Join(project, ".git"))); file == "" {
+	if p.listed = append(p.listed, cmp.Or(file, filepath.Join(project, ".git"))); file == "" {
 		return nil
 	}
 	data, err := os.ReadFile(file)

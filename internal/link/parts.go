@@ -30,10 +30,10 @@ func dialectOf(origin convert.Origin) convert.Layout {
 }
 
 // addParts adds what a plugin has beyond skills and servers, or says why it cannot.
-func (l *linker) addParts(d *draft) {
+func (p *packer) addParts(d *draft) {
 	origin := d.from.origin
-	atHome := l.takesBundles() && dialectOf(origin) == l.dialect
-	if atHome && l.dialect == convert.Gemini {
+	atHome := p.takesBundles() && dialectOf(origin) == p.dialect
+	if atHome && p.dialect == convert.Gemini {
 		d.manifest.ExcludeTools = origin.Fields["excludeTools"]
 	}
 	components := origin.Components
@@ -44,35 +44,35 @@ func (l *linker) addParts(d *draft) {
 	for _, c := range components {
 		switch {
 		case c.Kind == convert.Commands && origin.Layout != convert.Native: // They have become skills.
-		case !atHome || !slices.Contains(l.parts, c.Kind):
-			l.report.tally(cannotUse(c.Kind), d.plugin.Name, c.Count)
-		case Runs(c.Kind) && l.Code(d.plugin).Waiting:
-			l.report.tally(unapproved(c.Kind.Noun()), d.plugin.Name, c.Count)
-		case l.addComponent(d, c):
+		case !atHome || !slices.Contains(p.parts, c.Kind):
+			p.share.Findings.tally(cannotUse(c.Kind), c.Count, d.plugin.Name)
+		case Runs(c.Kind) && p.code().Waiting:
+			p.share.Findings.tally(unapproved(c.Kind.Noun()), c.Count, d.plugin.Name)
+		case p.addComponent(d, c):
 			d.parts[c.Kind] = c.Count
 		default:
-			l.report.tally(cannotUse(c.Kind), d.plugin.Name, c.Count)
+			p.share.Findings.tally(cannotUse(c.Kind), c.Count, d.plugin.Name)
 		}
 	}
 }
 
 // addComponent reports whether the client can use any of a component.
-func (l *linker) addComponent(d *draft, c convert.Component) bool {
+func (p *packer) addComponent(d *draft, c convert.Component) bool {
 	before := len(d.files)
 	switch c.Kind {
 	case convert.Hooks:
-		l.addHooks(d, l.Code(d.plugin).Approved[c.Kind])
+		p.addHooks(d, p.code().Approved[c.Kind])
 	case convert.LSPServers:
 		servers := wire.Object{}
-		for _, config := range l.Code(d.plugin).Approved[c.Kind] {
+		for _, config := range p.code().Approved[c.Kind] {
 			maps.Copy(servers, wire.Fields(config))
 		}
 		if len(servers) > 0 {
-			d.write(".lsp.json", l.withPaths(d, encode(servers)))
+			d.write(".lsp.json", p.withPaths(d, encode(servers)))
 		}
 	case convert.Monitors:
-		if monitors := l.Code(d.plugin).Approved[c.Kind]; len(monitors) > 0 {
-			d.write("monitors/monitors.json", l.withPaths(d, wire.Array(monitors)))
+		if monitors := p.code().Approved[c.Kind]; len(monitors) > 0 {
+			d.write("monitors/monitors.json", p.withPaths(d, wire.Array(monitors)))
 		}
 	case convert.Extensions:
 		for _, dir := range c.Paths {
@@ -90,9 +90,9 @@ func (l *linker) addComponent(d *draft, c convert.Component) bool {
 			}
 		}
 	case convert.OutputStyles:
-		l.addFiles(d, "output-styles", c)
+		p.addFiles(d, "output-styles", c)
 	default:
-		l.addFiles(d, string(c.Kind), c)
+		p.addFiles(d, string(c.Kind), c)
 	}
 	return len(d.files) > before
 }
@@ -105,7 +105,7 @@ func (d *draft) putFile(at, name string) {
 }
 
 // addFiles puts a component's files in the folder where clients look for its kind.
-func (l *linker) addFiles(d *draft, folder string, c convert.Component) {
+func (p *packer) addFiles(d *draft, folder string, c convert.Component) {
 	for _, name := range c.Paths {
 		at := name
 		if !strings.HasPrefix(name, folder+"/") {
@@ -116,20 +116,20 @@ func (l *linker) addFiles(d *draft, folder string, c convert.Component) {
 		}
 		if c.Kind != convert.Agents && c.Kind != convert.Commands {
 			d.putFile(at, name)
-		} else if p := d.from.prompts[name]; p != nil {
-			if d.putFile(at, name); p.changed {
-				d.write(at, p.data)
+		} else if text := d.from.prompts[name]; text != nil {
+			if d.putFile(at, name); text.changed {
+				d.write(at, text.data)
 			}
-			l.noteText(d.plugin, p)
+			p.noteText(text)
 		} else {
-			l.report.tally(cannotUse(c.Kind), d.plugin.Name, 1)
+			p.share.Findings.tally(cannotUse(c.Kind), 1, d.plugin.Name)
 		}
 	}
 }
 
 // addHooks merges the approved hooks into the one file that every client reads. Of
 // a plugin that has them in both styles, a client gets one, so that none runs twice.
-func (l *linker) addHooks(d *draft, approved []json.RawMessage) {
+func (p *packer) addHooks(d *draft, approved []json.RawMessage) {
 	type events = map[string][]json.RawMessage
 	styles := map[bool]events{false: {}, true: {}}
 	for _, config := range approved {
@@ -145,11 +145,11 @@ func (l *linker) addHooks(d *draft, approved []json.RawMessage) {
 		Version int    `json:"version,omitempty"`
 		Hooks   events `json:"hooks"`
 	}{Hooks: styles[false]}
-	if l.camelHooks && len(styles[true]) > 0 {
+	if p.camelHooks && len(styles[true]) > 0 {
 		file.Version, file.Hooks = 1, styles[true]
 	}
 	if len(file.Hooks) > 0 {
-		d.write("hooks/hooks.json", l.withPaths(d, encode(file)))
+		d.write("hooks/hooks.json", p.withPaths(d, encode(file)))
 	}
 }
 
@@ -160,15 +160,15 @@ var folderVariable = sync.OnceValue(func() *regexp.Regexp {
 // withPaths points the variables for a plugin's folders, in JSON that holds
 // commands, at the package and its data. A path that a shell would not take as
 // text is not written in: the client then supplies the bundle's, which mirrors it.
-func (l *linker) withPaths(d *draft, config []byte) []byte {
+func (p *packer) withPaths(d *draft, config []byte) []byte {
 	config = folderVariable().ReplaceAllFunc(config, func(variable []byte) []byte {
-		dir := l.Snapshot.Expand(wholePlugin(d.plugin), string(variable))
+		dir := p.Snapshot.Expand(wholePlugin(d.plugin), string(variable))
 		if strings.ContainsAny(dir, "\"'`$\\;&|<>(){}[]*?!#") || strings.ContainsFunc(dir, unicode.IsControl) {
 			return variable
 		}
 		return []byte(dir)
 	})
-	l.noteDataDir(d.plugin, config)
+	p.noteDataDir(config)
 	if bytes.Contains(config, []byte("${user_config.")) { // The client asks for these, and keeps them out of files.
 		d.manifest.UserConfig = d.from.origin.Fields["userConfig"]
 	}
@@ -177,8 +177,8 @@ func (l *linker) withPaths(d *draft, config []byte) []byte {
 
 // addCommand gives Gemini CLI a skill that came from a command as a command again,
 // since it offers every skill to its model. It reports whether it did.
-func (l *linker) addCommand(d *draft, c chosen) bool {
-	if l.dialect != convert.Gemini || !c.FromCommand {
+func (p *packer) addCommand(d *draft, c chosen) bool {
+	if p.dialect != convert.Gemini || !c.FromCommand {
 		return false
 	}
 	for _, name := range d.from.origin.Paths(convert.Commands) {

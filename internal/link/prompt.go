@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentpkg/agentpkg/internal/limits"
+	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest/skill"
 	"github.com/agentpkg/agentpkg/registry"
@@ -31,22 +33,25 @@ type prompt struct {
 	lastRenamed []byte
 }
 
-// maxHeld is how much of the text that files already hold a plan keeps in memory.
-const maxHeld = 8 << 20
+// maxHeld is how much of the text that files already hold an item keeps in memory.
+const maxHeld = 4 << 20
 
-// readPrompt is newPrompt for a file. Read returns nil when that cannot be read.
-func (p *planner) readPrompt(snapshot *registry.Snapshot, s *registry.Skill, read func() []byte) *prompt {
-	reread := func() *prompt {
-		if raw := read(); raw != nil {
-			return newPrompt(snapshot, s, raw)
+// addPrompt reads a file as the prompt of that name, which is nil if it cannot be read.
+func (c *contents) addPrompt(name, file string, s *registry.Skill) {
+	read := func() *prompt {
+		raw, err := rootfs.ReadPath(file, limits.SkillFile)
+		if err != nil {
+			return nil
 		}
-		return nil
+		return newPrompt(c.snapshot, s, raw)
 	}
-	made := reread()
-	if made != nil && !made.changed && p.held.Add(int64(len(made.data))) > maxHeld {
-		made.data, made.reread = nil, reread
+	made := read()
+	if made != nil && !made.changed {
+		if c.held += len(made.data); c.held > maxHeld {
+			made.data, made.reread = nil, read
+		}
 	}
-	return made
+	c.prompts[name], c.read = made, append(c.read, file)
 }
 
 // text returns the prompt as clients should read it, or nil if its file has since gone.

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/agentpkg/agentpkg/convert"
 	"github.com/agentpkg/agentpkg/internal/link/ledger"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 	"github.com/agentpkg/agentpkg/internal/text"
+	"github.com/agentpkg/agentpkg/registry"
 	"github.com/agentpkg/agentpkg/schemas"
 )
 
@@ -42,10 +44,10 @@ type Report struct {
 
 // A topic is a finding that is made once, however many things it concerns.
 type topic struct {
-	severity schemas.Severity
-	code     schemas.Code
-	// start is followed by the things' names or, when there is a noun, by their count first.
-	start, noun, hint string
+	Severity schemas.Severity
+	Code     schemas.Code
+	// Start is followed by the things' names or, when there is a noun, by their count first.
+	Start, Noun, Hint string
 }
 
 const approveHint = "`agentpkg approve NAME` allows it; with `--dry-run` it only shows what would run"
@@ -67,47 +69,78 @@ func unapproved(noun string) topic {
 }
 
 type tally struct {
-	topic
-	names []string
-	count int
+	Topic topic
+	Names []string
+	Count int
 }
 
-type report struct {
-	Report
-	tallies []tally
+// findings are a report's diagnostics as they are gathered.
+type findings struct {
+	Notes   []schemas.Diagnostic
+	Tallies []tally
 }
 
-func newReport(t Target) *report {
-	return &report{Report: Report{
+func (f *findings) note(severity schemas.Severity, code schemas.Code, path, hint, message string) {
+	f.Notes = append(f.Notes, schemas.Diagnostic{Severity: severity, Code: code, Path: filepath.ToSlash(path), Message: message, Hint: hint})
+}
+
+func (f *findings) tally(about topic, count int, names ...string) {
+	i := slices.IndexFunc(f.Tallies, func(t tally) bool { return t.Topic == about })
+	if i < 0 {
+		i, f.Tallies = len(f.Tallies), append(f.Tallies, tally{Topic: about})
+	}
+	f.Tallies[i].Names, f.Tallies[i].Count = append(f.Tallies[i].Names, names...), f.Tallies[i].Count+count
+}
+
+func (f *findings) merge(other findings) {
+	f.Notes = append(f.Notes, other.Notes...)
+	for _, t := range other.Tallies {
+		f.tally(t.Topic, t.Count, t.Names...)
+	}
+}
+
+func newReport(t Target) Report {
+	return Report{
 		Name: t.Name, Title: t.Title, Home: t.Home(t.Place), Serve: t.Serve != nil,
 		Skills: []string{}, Servers: []string{}, Parts: map[convert.Kind]int{}, Diagnostics: []schemas.Diagnostic{},
-	}}
-}
-
-func (r *report) note(severity schemas.Severity, code schemas.Code, path, hint, message string) {
-	d := schemas.Diagnostic{Severity: severity, Code: code, Path: filepath.ToSlash(path), Message: message, Hint: hint}
-	if n := len(r.Diagnostics); n == 0 || r.Diagnostics[n-1] != d {
-		r.Diagnostics = append(r.Diagnostics, d)
 	}
 }
 
-func (r *report) tally(about topic, name string, count int) {
-	i := slices.IndexFunc(r.tallies, func(t tally) bool { return t.topic == about })
-	if i < 0 {
-		i, r.tallies = len(r.tallies), append(r.tallies, tally{topic: about})
-	}
-	r.tallies[i].names, r.tallies[i].count = append(r.tallies[i].names, name), r.tallies[i].count+count
-}
-
-func (r *report) finish() Report {
-	for _, t := range r.tallies {
-		names := text.FirstFew(slices.Compact(t.names))
-		if t.noun != "" {
-			names = fmt.Sprintf("%s (%s)", text.Count(t.count, t.noun), names)
+func (l *linker) finishReport() Report {
+	for _, t := range l.findings.Tallies {
+		names := text.FirstFew(slices.Compact(t.Names))
+		if t.Topic.Noun != "" {
+			names = fmt.Sprintf("%s (%s)", text.Count(t.Count, t.Topic.Noun), names)
 		}
-		r.note(t.severity, t.code, "", t.hint, t.start+" "+names)
+		l.findings.note(t.Topic.Severity, t.Topic.Code, "", t.Topic.Hint, t.Topic.Start+" "+names)
 	}
-	return r.Report
+	l.report.Diagnostics = append(l.report.Diagnostics, slices.Compact(l.findings.Notes)...)
+	return l.report
+}
+
+// reportVisible says what the client finds that it should not, or finds twice.
+func (l *linker) reportVisible() {
+	for _, s := range l.Snapshot.Skills() {
+		through := l.placed.through(&l.site, s.ID)
+		wanted := s.Offered() && l.Serve == nil
+		switch {
+		case len(through) > 1 || len(through) == 1 && !wanted:
+			l.findings.tally(sharedWith(through), 1, s.ID)
+		case !s.Offered() && l.inScope(s.Root) && l.readsInPlace(s):
+			l.findings.tally(readInPlace, 1, s.ID)
+		case l.AlsoUser && s.State == registry.Shadowed && !l.inScope(s.Root) && s.Winner != nil && l.inScope(s.Winner.Root):
+			l.findings.tally(fromUserScope, 1, s.ID)
+		}
+	}
+	for _, p := range l.Snapshot.Plugins() {
+		if l.AlsoUser && p.ReplacedBy != nil && p.Enabled {
+			l.findings.tally(fromUserScope, 1, p.Name)
+		}
+	}
+}
+
+func sharedWith(clients []string) topic {
+	return topic{schemas.Warning, CodeVisible, fmt.Sprintf("also reads the folder of %s, where it cannot be kept from", strings.Join(clients, " and ")), "", ""}
 }
 
 // Diagnose words what the ledger had to leave as it is.

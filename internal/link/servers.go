@@ -76,7 +76,7 @@ func (l *linker) listServers() {
 		if file == "" {
 			continue
 		}
-		l.Listed = append(l.Listed, file)
+		l.listed = append(l.listed, file)
 		names, readable := l.made.Others(file, l.serversKey)
 		l.serversUnreadable = file == l.route.servers && !readable
 		for _, name := range names {
@@ -93,14 +93,14 @@ func (l *linker) nameServers(plugin *registry.Plugin) []Server {
 		id := mcpconfig.ServerID(plugin.Name, server.Key)
 		switch own := l.ownServers[server.Key]; {
 		case server.Unapproved:
-			l.report.tally(unapproved("server"), server.Name, 1)
+			l.findings.tally(unapproved("server"), 1, server.Name)
 			continue
 		case server.NeedsInput:
-			l.report.tally(needsInput, server.Name, 1)
+			l.findings.tally(needsInput, 1, server.Name)
 			continue
 		case l.prefixes:
 		case own != "":
-			l.report.note(schemas.Warning, CodeTaken, own, "", "has your own server `"+server.Key+"`, which is left alone, so `"+server.Name+"` is `"+id+"` there")
+			l.findings.note(schemas.Warning, CodeTaken, own, "", "has your own server `"+server.Key+"`, which is left alone, so `"+server.Name+"` is `"+id+"` there")
 			server.Key = id
 		case l.serverNames[server.Key] > 1 || !isPlain(server.Key):
 			server.Key = id
@@ -130,15 +130,16 @@ func (l *linker) configureServers(servers []Server) {
 
 // serve gives the client the one server, by the route that any other would take.
 func (l *linker) serve() {
-	if l.route.servers != "" {
-		l.configureServers([]Server{*l.Serve})
-	} else if d := l.newDraft(l.Serve.Key); l.hasRoomFor(d) {
-		server := *l.Serve
-		if l.prefixes { // The plugin's name is in each tool's already, and room is scarce.
-			server.Key = "mcp"
-			server.Command = append(slices.Clone(server.Command), "--client-prefix", "mcp__plugin_"+d.manifest.Name+"_"+server.Key+"__")
-		}
-		l.deliver(d, []Server{server})
-		l.announce()
+	p := &packer{parcel: newParcel(), site: &l.site, order: order{Servers: []Server{*l.Serve}, Bundle: l.placeBundle(l.Serve.Key)}}
+	if server := &p.order.Servers[0]; l.prefixes { // The plugin's name is in each tool's already, and room is scarce.
+		server.Key = "mcp"
+		server.Command = append(slices.Clone(server.Command), "--client-prefix", "mcp__plugin_"+p.order.Bundle.Name+"_"+server.Key+"__")
 	}
+	if l.route.servers == "" && p.hasRoom() {
+		p.deliver(p.newDraft())
+	}
+	for name, file := range p.files {
+		l.want(name, file)
+	}
+	l.accept(p.order, p.share)
 }

@@ -68,10 +68,10 @@ func (t tree) copyBelow(name string) {
 }
 
 // plant wants the tree at a place.
-func (l *linker) plant(dir string, t tree) {
+func (c *parcel) plant(dir string, t tree) {
 	for name, file := range t.files {
-		if l.Want.Files[filepath.Join(dir, name)] = file; file.Copy != "" {
-			l.Read = append(l.Read, file.Copy)
+		if c.files[filepath.Join(dir, name)] = file; file.Copy != "" {
+			c.read = append(c.read, file.Copy)
 		}
 	}
 }

@@ -13,6 +13,18 @@ const Network = 16
 // Each calls do for every index below n, on one goroutine a processor.
 func Each(n int, do func(i int)) { Limited(runtime.GOMAXPROCS(0), n, do) }
 
+// InRuns is Each for turns that take a system call or so. A few start no goroutine.
+func InRuns(n int, do func(i int)) { LimitedRuns(runtime.GOMAXPROCS(0), n, 128, do) }
+
+// LimitedRuns is Limited, with each goroutine taking a run of neighbouring turns at a time.
+func LimitedRuns(workers, n, run int, do func(i int)) {
+	Limited(workers, (n+run-1)/run, func(first int) {
+		for i := first * run; i < min((first+1)*run, n); i++ {
+			do(i)
+		}
+	})
+}
+
 // Limited is Each on a given number of goroutines, for work that mostly waits.
 func Limited(workers, n int, do func(i int)) {
 	var next atomic.Int64

@@ -38,6 +38,9 @@ func (f Folder) Of(name string, follow bool) Stamp { return take(f.descriptor, f
 // Of returns the stamp of the file that name leads to.
 func Of(name string) Stamp { return take(unix.AT_FDCWD, name, true) }
 
+// OfLink is Of, but does not follow a final link.
+func OfLink(name string) Stamp { return take(unix.AT_FDCWD, name, false) }
+
 func take(folder int, name string, follow bool) Stamp {
 	flags := unix.AT_SYMLINK_NOFOLLOW
 	if follow {

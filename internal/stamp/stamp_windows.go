@@ -22,11 +22,14 @@ func (f Folder) Of(name string, follow bool) Stamp {
 	if follow {
 		return Of(filepath.Join(f.dir, name))
 	}
-	return take(filepath.Join(f.dir, name), windows.FILE_FLAG_OPEN_REPARSE_POINT)
+	return OfLink(filepath.Join(f.dir, name))
 }
 
 // Of returns the stamp of the file that name leads to.
 func Of(name string) Stamp { return take(name, 0) }
+
+// OfLink is Of, but does not follow a final link.
+func OfLink(name string) Stamp { return take(name, windows.FILE_FLAG_OPEN_REPARSE_POINT) }
 
 // basicInfo is FILE_BASIC_INFO, the only source of a file's change time.
 type basicInfo struct {

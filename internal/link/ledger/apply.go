@@ -78,13 +78,8 @@ func (c *Change) intention() record {
 
 // each works on many paths at once, in runs, since neighbours share a folder's lock.
 func (c *Change) each(workers int, names []string, do func(name string) error, failed func(name string)) {
-	const run = 32
 	errs := make([]error, len(names))
-	parallel.Limited(workers, (len(names)+run-1)/run, func(n int) {
-		for i := n * run; i < min((n+1)*run, len(names)); i++ {
-			errs[i] = do(names[i])
-		}
-	})
+	parallel.LimitedRuns(workers, len(names), 32, func(i int) { errs[i] = do(names[i]) })
 	reported := map[string]bool{}
 	for i, err := range errs {
 		if err == nil {

@@ -58,12 +58,33 @@ const (
 // copy whose source is the same to be intact as long as it exists.
 func (l *Ledger) Compare(want Want, thorough bool) *Change {
 	c := &Change{ledger: l, want: want, next: newRecord(), folders: map[string]folderState{}, removed: map[string]bool{}}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(want.Files)), maps.Keys(l.Files))
+	c.next.Files = make(map[string]mark, len(want.Keep)+len(want.Files))
+	for _, name := range want.Keep {
+		if _, wanted := want.Files[name]; !wanted && l.Files[name] != absent {
+			c.next.Files[name] = l.Files[name]
+		}
+	}
+	names := slices.Collect(maps.Keys(want.Files))
+	for name := range l.Files {
+		if c.next.Files[name] == absent {
+			names = append(names, name)
+		}
+	}
 	slices.Sort(names) // A link comes before the paths of a folder that takes its place.
 	names = slices.Compact(names)
-	wanted, found := make([]mark, len(names)), make([]mark, len(names))
-	parallel.Each(len(names), func(i int) {
-		file, isWanted := want.Files[names[i]]
+	wanted, found := l.marks(names, want.Files, thorough)
+	for i, name := range names {
+		c.compareFile(name, wanted[i], found[i])
+	}
+	c.compareConfigs()
+	return c
+}
+
+// marks returns what is wanted at each path and, if we made something there, what is there now.
+func (l *Ledger) marks(names []string, files map[string]File, thorough bool) (wanted, found []mark) {
+	wanted, found = make([]mark, len(names)), make([]mark, len(names))
+	parallel.InRuns(len(names), func(i int) {
+		file, isWanted := files[names[i]]
 		made := l.Files[names[i]]
 		if isWanted {
 			wanted[i] = file.mark(made)
@@ -76,11 +97,33 @@ func (l *Ledger) Compare(want Want, thorough bool) *Change {
 			found[i] = markOf(names[i])
 		}
 	})
+	return wanted, found
+}
+
+// Sift takes out of files those that Compare would leave as they are, and returns
+// their paths for [Want].Keep. So a large plan need not hold what it does not change.
+// Several goroutines may call it at once.
+func (l *Ledger) Sift(files map[string]File, thorough bool) (kept []string) {
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(files)), func(name string) bool { return l.Files[name] == absent })
+	wanted, found := l.marks(names, files, thorough)
+	intact := map[string]bool{}
 	for i, name := range names {
-		c.compareFile(name, wanted[i], found[i])
+		if made := l.Files[name]; made == wanted[i] && found[i] == made.content() && l.isIntact(filepath.Dir(name), intact) {
+			kept = append(kept, name)
+			delete(files, name)
+		}
 	}
-	c.compareConfigs()
-	return c
+	return kept
+}
+
+// isIntact reports whether all that we made of a folder's path is still folders.
+func (l *Ledger) isIntact(dir string, known map[string]bool) bool {
+	intact, ok := known[dir]
+	if !ok {
+		intact = dir == filepath.Dir(dir) || l.isIntact(filepath.Dir(dir), known) && (!l.Made(dir) || isFolder(dir))
+		known[dir] = intact
+	}
+	return intact
 }
 
 func (c *Change) compareFile(name string, wanted, found mark) {

@@ -16,7 +16,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -34,6 +33,8 @@ const version = 1
 type Want struct {
 	Files   map[string]File
 	Configs map[string][]configedit.Entry
+	// Keep holds more files, which are known to be as the ledger records them.
+	Keep []string
 }
 
 // A File is a link to a path, a copy of one, or else its Data.
@@ -167,15 +168,11 @@ func isFolder(name string) bool {
 // Made reports whether we made the file, link or folder at a path.
 func (l *Ledger) Made(name string) bool { return l.Files[name] != absent || l.Folders[name] }
 
-// Witnesses returns the paths of which one changes whenever something of ours is
-// removed or replaced, or a configuration is edited.
-func (l *Ledger) Witnesses() []string {
-	paths := map[string]bool{l.path: true}
-	for name := range l.Files {
-		paths[filepath.Dir(name)] = true
-	}
-	return slices.AppendSeq(slices.Collect(maps.Keys(paths)), maps.Keys(l.Configs))
-}
+// Stamp returns that of the ledger's own file.
+func (l *Ledger) Stamp() stamp.Stamp { return stamp.Of(l.path) }
+
+// Records returns the ledger's own file, and the configurations that have entries of ours.
+func (l *Ledger) Records() []string { return slices.AppendSeq([]string{l.path}, maps.Keys(l.Configs)) }
 
 // Dangling returns our links that lead nowhere, sorted.
 func (l *Ledger) Dangling() []string {

@@ -58,10 +58,10 @@ func (p place) wants() [2]Want {
 	}
 	skills := filepath.Join(p.client, "skills")
 	return [2]Want{
-		{map[string]File{skills: {Link: p.store}, skills + ".md": {Data: []byte("one")}}, config("1")},
-		{map[string]File{
+		{Files: map[string]File{skills: {Link: p.store}, skills + ".md": {Data: []byte("one")}}, Configs: config("1")},
+		{Files: map[string]File{
 			skills + "/x/file": {Data: []byte("same")}, skills + "/run": {Copy: p.store + "/run"}, skills + ".md": {Data: []byte("two")},
-		}, config("2")},
+		}, Configs: config("2")},
 	}
 }
 

@@ -1,0 +1,252 @@
+package link
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/agentpkg/agentpkg/internal/configedit"
+	"github.com/agentpkg/agentpkg/internal/flat"
+	"github.com/agentpkg/agentpkg/internal/link/ledger"
+	"github.com/agentpkg/agentpkg/internal/parallel"
+	"github.com/agentpkg/agentpkg/registry"
+)
+
+// A Plan is what a set of targets needs.
+type Plan struct {
+	Want    ledger.Want
+	Reports []Report
+	// DataDirs holds the plugins' data folders that linked text names.
+	DataDirs []string
+	// Read holds the paths, other than an item's own, that the plan depends on.
+	Read []string
+	// listed holds the clients' folders and files that it looked at, and ownFiles
+	// what it wants that belongs to no item.
+	listed, ownFiles []string
+	// entries holds the skills and plugins that go into the clients' folders.
+	entries []string
+	items   []*plannedItem
+}
+
+// An item is a plugin by its name, or a loose skill by its id.
+type item struct {
+	name  string
+	loose bool
+}
+
+// A plannedItem has either the memo that still holds for it, or a fresh one to be sealed.
+type plannedItem struct {
+	key    string
+	stored []byte
+	fresh  *itemMemo
+	// wasInStep says that the plan changes none of its files.
+	wasInStep bool
+}
+
+// A planner is what all the targets of one plan share.
+type planner struct {
+	Plan
+	made     *ledger.Ledger
+	last     Memo
+	thorough bool
+	linkers  []*linker
+	// sites differs when a target has moved, or gets its files in another way.
+	sites  string
+	placed placements
+}
+
+// itemsAtOnce bounds the memory that orders and shares take.
+const itemsAtOnce = 256
+
+// Prepare plans the targets of one scope. Made says what in the clients' folders is
+// ours, and thorough is as for [ledger.Ledger.Compare].
+func Prepare(targets []Target, made *ledger.Ledger, last Memo, thorough bool) Plan {
+	p := &planner{made: made, thorough: thorough, placed: placements{}}
+	if last.head.Ledger == made.Stamp() {
+		p.last = last
+	}
+	p.Want = ledger.Want{Files: map[string]ledger.File{}, Configs: map[string][]configedit.Entry{}}
+	for _, target := range slices.SortedStableFunc(slices.Values(targets), func(a, b Target) int {
+		return cmp.Compare(slices.Index(Clients, a.Client), slices.Index(Clients, b.Client))
+	}) {
+		l := p.newLinker(target)
+		p.linkers = append(p.linkers, l)
+		p.sites += fmt.Sprintf("%q %v %q %t %q %q %q\n", l.Name, l.Place, l.Dir, l.Copy, l.route.skills, l.route.plugins, l.looksIn)
+	}
+	for batch := range slices.Chunk(p.listItems(), itemsAtOnce) {
+		p.planItems(batch)
+	}
+	for _, l := range p.linkers {
+		l.announce()
+		l.reportVisible()
+		p.Reports = append(p.Reports, l.finishReport())
+	}
+	return p.Plan
+}
+
+// listItems returns what any target gets. Loose skills come first, and keep their names.
+func (p *planner) listItems() []item {
+	var loose, plugins []item
+	for i, l := range p.linkers {
+		if i > 0 && l.Snapshot == p.linkers[i-1].Snapshot {
+			continue
+		}
+		p.Read = append(p.Read, l.Snapshot.Inputs()...)
+		for _, s := range l.Snapshot.Skills() {
+			if s.Plugin == nil {
+				loose = append(loose, item{s.ID, true})
+			}
+		}
+		for _, plugin := range l.Snapshot.Plugins() {
+			plugins = append(plugins, item{plugin.Name, false})
+			if !slices.ContainsFunc(p.linkers, func(l *linker) bool { return l.plugins[plugin.Name] == plugin }) {
+				p.Read = append(p.Read, plugin.Inputs()...)
+			}
+		}
+	}
+	seen := map[item]bool{}
+	return slices.DeleteFunc(append(loose, plugins...), func(it item) (again bool) {
+		again, seen[it] = seen[it], true
+		return again
+	})
+}
+
+// A job is one item on its way through a plan. It has an order and a share for each target.
+type job struct {
+	plannedItem
+	orders []order
+	shares []share
+	// files holds those that are not there yet as wanted, and kept the rest.
+	files map[string]ledger.File
+	kept  []string
+}
+
+func (p *planner) planItems(items []item) {
+	var jobs []*job
+	for _, it := range items {
+		j := &job{plannedItem: plannedItem{key: fmt.Sprint(it)}, orders: make([]order, len(p.linkers))}
+		for i, l := range p.linkers {
+			j.orders[i] = l.order(it)
+		}
+		if slices.ContainsFunc(j.orders, func(o order) bool { return o.Dir != "" }) {
+			jobs = append(jobs, j)
+		}
+	}
+	parallel.Each(len(jobs), func(i int) { p.fill(jobs[i]) })
+	for _, j := range jobs {
+		for i, l := range p.linkers {
+			l.accept(j.orders[i], j.shares[i])
+		}
+		maps.Copy(p.Want.Files, j.files)
+		p.Want.Keep, p.items = append(p.Want.Keep, j.kept...), append(p.items, new(j.plannedItem))
+	}
+}
+
+// fill packs a job's orders, unless the same ones were packed from the same files and are still in place.
+func (p *planner) fill(j *job) {
+	orders := digestOf(append(flat.Encode(&j.orders), p.sites...))
+	if remembered, ok := p.last.item(j.key); ok && remembered.Orders == orders && remembered.unchanged() {
+		j.stored, j.shares, j.kept = p.last.items[j.key], remembered.Shares, remembered.Made.Paths
+		return
+	}
+	c := newParcel()
+	for i, l := range p.linkers {
+		j.shares = append(j.shares, c.pack(&l.site, j.orders[i]))
+		if len(j.shares[i].Findings.Notes) > 0 {
+			orders = "" // The trouble may pass, as a failure to read does.
+		}
+	}
+	j.fresh = &itemMemo{Orders: orders, Shares: j.shares, Read: stamped{Paths: c.read}, Made: stamped{Paths: slices.Collect(maps.Keys(c.files)), Own: true}}
+	j.kept = p.made.Sift(c.files, p.thorough)
+	j.files, j.wasInStep = c.files, len(c.files) == 0
+}
+
+// A linker plans one target.
+type linker struct {
+	*planner
+	site
+	report   Report
+	findings findings
+	// plugins and loose hold what the target gets, as items name them.
+	plugins map[string]*registry.Plugin
+	loose   map[string]*registry.Skill
+	folders []skillFolder
+	bundles []bundle
+	// claimed holds the paths of the single skills so far.
+	claimed map[string]bool
+	// tied counts the skills that tie for a name, by what their ids come to.
+	tied map[spelling]int
+	// serverNames holds how often each name is wanted, and ownServers the file
+	// of each of the user's.
+	serverNames map[string]int
+	ownServers  map[string]string
+	// serversUnreadable says that the file for servers will be left alone, which the ledger reports.
+	serversUnreadable bool
+}
+
+func (p *planner) newLinker(target Target) *linker {
+	l := &linker{
+		planner: p, site: site{Target: target, route: target.route(target.Place)}, report: newReport(target),
+		plugins: map[string]*registry.Plugin{}, loose: map[string]*registry.Skill{}, claimed: map[string]bool{},
+	}
+	if !l.contained(l.route.skills) || !l.contained(l.route.plugins) {
+		return l
+	}
+	l.route.skills, l.route.plugins = resolve(l.route.skills), resolve(l.route.plugins)
+	l.listFolders()
+	l.listServers()
+	if l.Serve != nil {
+		l.serve()
+		return l
+	}
+	for _, plugin := range l.Snapshot.Plugins() {
+		if plugin.Active() && l.inScope(plugin.Root) {
+			l.plugins[plugin.Name] = plugin
+		}
+	}
+	for _, s := range l.Snapshot.Skills() {
+		if s.Plugin == nil && s.Offered() && l.inScope(s.Root) {
+			l.loose[s.ID] = s
+		}
+	}
+	return l
+}
+
+// accept adds what came of an order to the target's report and configuration.
+func (l *linker) accept(o order, s share) {
+	l.findings.merge(s.Findings)
+	l.placed.add(&l.site, o, s)
+	for i, outcome := range s.Skills {
+		if outcome != leftOut {
+			l.report.Skills = append(l.report.Skills, o.Skills[i].ID)
+		}
+		if outcome == single {
+			l.entries = append(l.entries, o.Skills[i].Entry)
+		}
+	}
+	for kind, count := range s.Parts {
+		l.report.Parts[kind] += count
+	}
+	if s.NamesDataDir {
+		l.DataDirs = append(l.DataDirs, o.DataDir)
+	}
+	if s.Bundled {
+		l.bundles = append(l.bundles, bundle{o.Bundle.Name, l.bundleDir(o.Bundle)})
+		if o.Bundle.Entry != "" {
+			l.entries = append(l.entries, o.Bundle.Entry)
+		}
+	}
+	if l.route.servers != "" && !s.Refused {
+		l.configureServers(o.Servers)
+	} else if s.Bundled {
+		for _, server := range o.Servers {
+			l.report.Servers = append(l.report.Servers, server.Name)
+		}
+	}
+}
+
+// want adds a file that belongs to no item.
+func (p *planner) want(name string, file ledger.File) {
+	p.Want.Files[name], p.ownFiles = file, append(p.ownFiles, name)
+}
