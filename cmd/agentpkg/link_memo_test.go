@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,7 +53,7 @@ func (w linkWalk) hooks() string {
 func (w linkWalk) step() string {
 	plugin, client, skill := w.oneOf("p0", "p1", "p2"), w.oneOf(clientNames()...), w.oneOf("review", "p0", "p1-review", "go")
 	inPlugin, skills := ".agentpkg/plugins/"+plugin+"/", w.oneOf(".agents", ".claude", ".codex", ".agentpkg/agents/"+client)+"/skills/"
-	switch kind := w.random.IntN(10); {
+	switch kind := w.random.IntN(11); {
 	case kind < 6:
 		line := w.oneOf(
 			"disable "+plugin, "enable "+plugin, "disable "+plugin+":review", "enable "+plugin+":review", "disable "+plugin+"/main",
@@ -75,7 +77,9 @@ func (w linkWalk) step() string {
 		testenv.WriteFiles(w.t, w.home, map[string]string{edit[0]: edit[1]})
 		return "write " + edit[0]
 	default:
-		name := w.oneOf(skills+skill, ".agentpkg/links/user/"+client+"/"+plugin+w.oneOf("", "/.claude-plugin/plugin.json"), inPlugin+"agents")
+		const links = ".agentpkg/links/user/"
+		made := links + w.oneOf(slices.Sorted(maps.Keys(filesUnder(filepath.Join(w.home, links))))...)
+		name := w.oneOf(skills+skill, inPlugin+"agents", made, made)
 		return fmt.Sprint("delete ", name, ": ", os.RemoveAll(filepath.Join(w.home, name)))
 	}
 }

@@ -209,6 +209,7 @@ func TestLinkNoticesEveryChange(t *testing.T) {
 		{".agentpkg/agents/codex/skills/s/SKILL.md", skill},
 		{".codex/config.toml", ""},
 		{".claude/skills/p0", "gone"},
+		{".agentpkg/links/user/claude/p0/.claude-plugin/plugin.json", "gone"},
 		{plugin + "plugin.json", "{}"},
 	} {
 		memo := filepath.Join(p.home, ".agentpkg", "cache", "links", "user")
