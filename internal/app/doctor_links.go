@@ -15,7 +15,7 @@ func (c *checkup) checkLinks(context.Context) {
 		return // Nobody knows what they should have.
 	}
 	for _, project := range c.linkedProjects(c.state) {
-		sync, err := c.compareLinks(c.state, project, link.Memo{}, true)
+		sync, err := c.compareLinks(c.state, project, linkBasis{snapshot: c.snapshot})
 		if err != nil {
 			c.reportError(link.CodeFailed, c.ledgerPath(project), err)
 			continue

@@ -223,7 +223,7 @@ func (a *App) changeLinks(ctx context.Context, project string, dryRun bool, chan
 		return Linked{}, err
 	}
 	if dryRun {
-		sync, err := a.compareLinks(s, project, link.Memo{}, true)
+		sync, err := a.compareLinks(s, project, linkBasis{})
 		return sync.outcome(), err
 	}
 	if encodeKey(s.Links) != before {

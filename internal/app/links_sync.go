@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -105,7 +106,7 @@ func (a *App) syncScope(ctx context.Context, project string) (Linked, error) {
 		return Linked{}, err
 	}
 	key := a.linkMemoKey(s)
-	sync, err := a.compareLinks(s, project, memo, false)
+	sync, err := a.compareLinks(s, project, linkBasis{memo: &memo})
 	if err != nil {
 		return Linked{}, err
 	}
@@ -125,7 +126,15 @@ func (a *App) syncScope(ctx context.Context, project string) (Linked, error) {
 	return sync.outcome(), err
 }
 
-func (a *App) compareLinks(s *state.State, project string, memo link.Memo, thorough bool) (sync linkSync, err error) {
+// A linkBasis is what a comparison may start from.
+type linkBasis struct {
+	// memo is for a sync. Without one the comparison is thorough.
+	memo *link.Memo
+	// snapshot saves reading again what it holds.
+	snapshot *registry.Snapshot
+}
+
+func (a *App) compareLinks(s *state.State, project string, basis linkBasis) (sync linkSync, err error) {
 	sync.project = project
 	if sync.made, err = ledger.Open(a.ledgerPath(project)); err != nil {
 		return sync, err
@@ -134,7 +143,7 @@ func (a *App) compareLinks(s *state.State, project string, memo link.Memo, thoro
 	if err != nil {
 		return sync, err
 	}
-	maker := targetMaker{state: s, program: self, last: &registry.Snapshot{}}
+	maker := targetMaker{state: s, program: self, last: cmp.Or(basis.snapshot, &registry.Snapshot{})}
 	var targets []link.Target
 	for _, l := range s.LinksIn(project) {
 		if link.Find(l.Client) == nil {
@@ -146,8 +155,8 @@ func (a *App) compareLinks(s *state.State, project string, memo link.Memo, thoro
 		}
 		targets = append(targets, target)
 	}
-	sync.plan = link.Prepare(targets, sync.made, memo, thorough)
+	sync.plan = link.Prepare(targets, sync.made, basis.memo)
 	sync.plan.Read = append(sync.plan.Read, maker.read...)
-	sync.change = sync.made.Compare(sync.plan.Want, thorough)
+	sync.change = sync.made.Compare(sync.plan.Want, basis.memo == nil)
 	return sync, nil
 }

@@ -15,6 +15,13 @@ import (
 	"github.com/agentpkg/agentpkg/internal/rootfs"
 )
 
+// hide notes an entry of a client's folder, if there is one, for HideFromGit.
+func (l *linker) hide(entry string) {
+	if l.Project != "" && entry != "" {
+		l.entries = append(l.entries, entry)
+	}
+}
+
 // HideFromGit lists what a change leaves of ours in a project in the repository's
 // info/exclude, which is never committed: these name paths on this machine alone.
 // With nothing of ours left, the file has its former bytes.

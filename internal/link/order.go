@@ -89,10 +89,10 @@ func (l *linker) listFolders() {
 
 // order decides what the target gets of an item, and claims its paths.
 func (l *linker) order(it item) order {
-	if s := l.loose[it.name]; it.loose && s != nil {
+	if s := l.loose[it.Name]; it.Loose && s != nil {
 		return order{Dir: s.Dir, Skills: l.orderSkills([]*registry.Skill{s}, true)}
 	}
-	if p := l.plugins[it.name]; !it.loose && p != nil {
+	if p := l.plugins[it.Name]; !it.Loose && p != nil {
 		return order{
 			Dir: p.Dir, Bundle: l.placeBundle(p.Name), Skills: l.orderSkills(p.Skills, !l.takesBundles() || l.route.lastResort),
 			Servers: l.nameServers(p), Granted: l.Granted(p), DataDir: p.DataDir(), plugin: p,
@@ -113,7 +113,7 @@ func (l *linker) orderSkills(skills []*registry.Skill, maybeSingle bool) []order
 		}
 		if maybeSingle && !o.InPlace && o.Rival == "" {
 			o.Entry = filepath.Join(l.route.skills, o.Name)
-			o.Taken, l.claimed[o.Entry] = l.claimed[o.Entry] || l.isTaken(o.Entry), true
+			o.Taken, l.claimed[o.Name] = l.claimed[o.Name] || l.isTaken(o.Entry), true
 		}
 		ordered = append(ordered, o)
 	}
@@ -129,7 +129,7 @@ func (l *linker) placeBundle(name string) bundlePlace {
 	}
 	place := bundlePlace{Name: name}
 	if l.route.plugins != "" {
-		if place.Entry = filepath.Join(l.route.plugins, name); l.claimed[place.Entry] {
+		if place.Entry = filepath.Join(l.route.plugins, name); l.route.plugins == l.route.skills && l.claimed[name] {
 			place.Entry += ".plugin" // A single skill has the name, in a folder that takes both.
 		}
 		place.Taken = l.route.inner == "" && l.isTaken(place.Entry)

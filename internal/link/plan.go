@@ -24,47 +24,41 @@ type Plan struct {
 	// listed holds the clients' folders and files that it looked at, and ownFiles
 	// what it wants that belongs to no item.
 	listed, ownFiles []string
-	// entries holds the skills and plugins that go into the clients' folders.
+	// entries holds the skills and plugins that go into a project's folders.
 	entries []string
-	items   []*plannedItem
+	items   []*itemMemo
 }
 
 // An item is a plugin by its name, or a loose skill by its id.
 type item struct {
-	name  string
-	loose bool
-}
-
-// A plannedItem has either the memo that still holds for it, or a fresh one to be sealed.
-type plannedItem struct {
-	key    string
-	stored []byte
-	fresh  *itemMemo
-	// wasInStep says that the plan changes none of its files.
-	wasInStep bool
+	Name  string
+	Loose bool
 }
 
 // A planner is what all the targets of one plan share.
 type planner struct {
 	Plan
-	made     *ledger.Ledger
-	last     Memo
-	thorough bool
-	linkers  []*linker
+	made *ledger.Ledger
+	// remembered holds the items of the last plan.
+	remembered map[item]*itemMemo
+	thorough   bool
+	linkers    []*linker
 	// sites differs when a target has moved, or gets its files in another way.
 	sites  string
 	placed placements
 }
 
 // itemsAtOnce bounds the memory that orders and shares take.
-const itemsAtOnce = 256
+const itemsAtOnce = 64
 
 // Prepare plans the targets of one scope. Made says what in the clients' folders is
-// ours, and thorough is as for [ledger.Ledger.Compare].
-func Prepare(targets []Target, made *ledger.Ledger, last Memo, thorough bool) Plan {
-	p := &planner{made: made, thorough: thorough, placed: placements{}}
-	if last.head.Ledger == made.Stamp() {
-		p.last = last
+// ours. With no memo, not even an empty one, the plan is thorough as [ledger.Ledger.Compare] is.
+func Prepare(targets []Target, made *ledger.Ledger, last *Memo) Plan {
+	p := &planner{made: made, thorough: last == nil, placed: placements{}, remembered: map[item]*itemMemo{}}
+	if last != nil && last.Ledger == made.Stamp() {
+		for _, it := range last.Items {
+			p.remembered[it.Item] = it
+		}
 	}
 	p.Want = ledger.Want{Files: map[string]ledger.File{}, Configs: map[string][]configedit.Entry{}}
 	for _, target := range slices.SortedStableFunc(slices.Values(targets), func(a, b Target) int {
@@ -114,18 +108,19 @@ func (p *planner) listItems() []item {
 
 // A job is one item on its way through a plan. It has an order and a share for each target.
 type job struct {
-	plannedItem
+	item
+	memo   *itemMemo
 	orders []order
 	shares []share
 	// files holds those that are not there yet as wanted, and kept the rest.
 	files map[string]ledger.File
-	kept  []string
+	kept  pathList
 }
 
 func (p *planner) planItems(items []item) {
 	var jobs []*job
 	for _, it := range items {
-		j := &job{plannedItem: plannedItem{key: fmt.Sprint(it)}, orders: make([]order, len(p.linkers))}
+		j := &job{item: it, orders: make([]order, len(p.linkers))}
 		for i, l := range p.linkers {
 			j.orders[i] = l.order(it)
 		}
@@ -139,15 +134,16 @@ func (p *planner) planItems(items []item) {
 			l.accept(j.orders[i], j.shares[i])
 		}
 		maps.Copy(p.Want.Files, j.files)
-		p.Want.Keep, p.items = append(p.Want.Keep, j.kept...), append(p.items, new(j.plannedItem))
+		p.Want.Keep, p.items = append(p.Want.Keep, j.kept.all), append(p.items, j.memo)
 	}
 }
 
 // fill packs a job's orders, unless the same ones were packed from the same files and are still in place.
 func (p *planner) fill(j *job) {
 	orders := digestOf(append(flat.Encode(&j.orders), p.sites...))
-	if remembered, ok := p.last.item(j.key); ok && remembered.Orders == orders && remembered.unchanged() {
-		j.stored, j.shares, j.kept = p.last.items[j.key], remembered.Shares, remembered.Made.Paths
+	if last := p.remembered[j.item]; last != nil && last.Orders == orders && last.unchanged() {
+		j.memo, j.kept = last, last.Made.Paths
+		flat.Decode(last.Shares, &j.shares)
 		return
 	}
 	c := newParcel()
@@ -157,9 +153,12 @@ func (p *planner) fill(j *job) {
 			orders = "" // The trouble may pass, as a failure to read does.
 		}
 	}
-	j.fresh = &itemMemo{Orders: orders, Shares: j.shares, Read: stamped{Paths: c.read}, Made: stamped{Paths: slices.Collect(maps.Keys(c.files)), Own: true}}
-	j.kept = p.made.Sift(c.files, p.thorough)
-	j.files, j.wasInStep = c.files, len(c.files) == 0
+	made := listOf(slices.Collect(maps.Keys(c.files)))
+	j.kept, j.files = listOf(p.made.Sift(c.files, p.thorough)), c.files
+	j.memo = &itemMemo{
+		Item: j.item, Orders: orders, Shares: flat.Encode(&j.shares), Read: stamped{Paths: listOf(c.read)}, Made: stamped{Paths: made, Own: true},
+		fresh: true, unfinished: len(j.files) > 0,
+	}
 }
 
 // A linker plans one target.
@@ -173,7 +172,7 @@ type linker struct {
 	loose   map[string]*registry.Skill
 	folders []skillFolder
 	bundles []bundle
-	// claimed holds the paths of the single skills so far.
+	// claimed holds the names of the single skills so far.
 	claimed map[string]bool
 	// tied counts the skills that tie for a name, by what their ids come to.
 	tied map[spelling]int
@@ -222,7 +221,7 @@ func (l *linker) accept(o order, s share) {
 			l.report.Skills = append(l.report.Skills, o.Skills[i].ID)
 		}
 		if outcome == single {
-			l.entries = append(l.entries, o.Skills[i].Entry)
+			l.hide(o.Skills[i].Entry)
 		}
 	}
 	for kind, count := range s.Parts {
@@ -233,9 +232,7 @@ func (l *linker) accept(o order, s share) {
 	}
 	if s.Bundled {
 		l.bundles = append(l.bundles, bundle{o.Bundle.Name, l.bundleDir(o.Bundle)})
-		if o.Bundle.Entry != "" {
-			l.entries = append(l.entries, o.Bundle.Entry)
-		}
+		l.hide(o.Bundle.Entry)
 	}
 	if l.route.servers != "" && !s.Refused {
 		l.configureServers(o.Servers)

@@ -58,10 +58,12 @@ const (
 // copy whose source is the same to be intact as long as it exists.
 func (l *Ledger) Compare(want Want, thorough bool) *Change {
 	c := &Change{ledger: l, want: want, next: newRecord(), folders: map[string]folderState{}, removed: map[string]bool{}}
-	c.next.Files = make(map[string]mark, len(want.Keep)+len(want.Files))
-	for _, name := range want.Keep {
-		if _, wanted := want.Files[name]; !wanted && l.Files[name] != absent {
-			c.next.Files[name] = l.Files[name]
+	c.next.Files = make(map[string]mark, max(len(l.Files), len(want.Files)))
+	for _, kept := range want.Keep {
+		for name := range kept {
+			if _, wanted := want.Files[name]; !wanted && l.Files[name] != absent {
+				c.next.Files[name] = l.Files[name]
+			}
 		}
 	}
 	names := slices.Collect(maps.Keys(want.Files))

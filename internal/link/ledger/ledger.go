@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"slices"
@@ -34,7 +35,7 @@ type Want struct {
 	Files   map[string]File
 	Configs map[string][]configedit.Entry
 	// Keep holds more files, which are known to be as the ledger records them.
-	Keep []string
+	Keep []iter.Seq[string]
 }
 
 // A File is a link to a path, a copy of one, or else its Data.

@@ -1,0 +1,85 @@
+package link
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"sync/atomic"
+
+	"github.com/agentpkg/agentpkg/internal/parallel"
+	"github.com/agentpkg/agentpkg/internal/stamp"
+)
+
+// A pathList holds sorted paths in a fifth of their room. Each is the length that it
+// shares with the one before, the length of the rest, and the rest.
+type pathList []byte
+
+// listOf reorders its argument.
+func listOf(paths []string) (list pathList) {
+	slices.Sort(paths)
+	last := ""
+	for _, name := range slices.Compact(paths) {
+		shared := 0
+		for shared < min(len(name), len(last)) && name[shared] == last[shared] {
+			shared++
+		}
+		list = binary.AppendUvarint(binary.AppendUvarint(list, uint64(shared)), uint64(len(name)-shared))
+		list, last = append(list, name[shared:]...), name
+	}
+	return list
+}
+
+func (list pathList) all(yield func(string) bool) {
+	for name := ""; len(list) > 0; {
+		shared, n := binary.Uvarint(list)
+		length, m := binary.Uvarint(list[n:])
+		rest := list[n+m:]
+		if name, list = name[:shared]+string(rest[:length]), rest[length:]; !yield(name) {
+			return
+		}
+	}
+}
+
+// stamped is some paths and, once it is sealed, a digest of how they were.
+type stamped struct {
+	Paths pathList
+	// Own says that the paths are ours, so a link among them is not followed.
+	Own bool
+	Sum string
+}
+
+// seal reports whether each path's stamp passes a test.
+func (s *stamped) seal(test func(stamp.Stamp) bool) (passed bool) {
+	const size = 32
+	paths := slices.Collect(s.Paths.all)
+	stamps := make([]byte, len(paths)*size)
+	look := stamp.Of
+	if s.Own {
+		look = stamp.OfLink
+	}
+	var failed atomic.Bool
+	parallel.InRuns(len(paths), func(i int) {
+		now := look(paths[i])
+		for j, field := range []uint64{uint64(now.Size), uint64(now.Modified), uint64(now.Changed), now.Inode} {
+			binary.LittleEndian.PutUint64(stamps[i*size+j*8:], field)
+		}
+		if !test(now) {
+			failed.Store(true)
+		}
+	})
+	s.Sum = digestOf(stamps)
+	return !failed.Load()
+}
+
+func anyStamp(stamp.Stamp) bool { return true }
+
+func (s *stamped) unchanged() bool {
+	now := *s
+	now.seal(anyStamp)
+	return now.Sum == s.Sum
+}
+
+func digestOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return string(sum[:])
+}
