@@ -3,7 +3,9 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -16,5 +18,16 @@ func TestAProjectInstallOffersTrust(t *testing.T) {
 		if trusted := p.plugins()["project/tool"].Inactive == ""; trusted != (keys == "y\r") {
 			t.Errorf("after %q, trusted is %v", keys, trusted)
 		}
+	}
+}
+
+func TestProjectThatCannotBeRecordedIsNotCalledTrusted(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	if p.project = filepath.Join(p.project, "caf\xe9"); os.Mkdir(p.project, 0o755) != nil {
+		t.Skip("this file system takes only Unicode")
+	}
+	if out, err := p.command("trust").CombinedOutput(); err == nil || !strings.Contains(string(out), "not UTF-8") {
+		t.Errorf("trust ends with %v, and says %s", err, out)
 	}
 }

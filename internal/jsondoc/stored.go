@@ -78,3 +78,8 @@ func Stream[T Stored](w io.Writer, value T) error {
 	buffered := bufio.NewWriterSize(w, 256<<10)
 	return cmp.Or(json.MarshalWrite(buffered, value, jsonv1.DefaultOptionsV1(), json.Deterministic(false), jsontext.EscapeForHTML(false)), buffered.Flush())
 }
+
+// Holds reports whether JSON can hold a value as it is. Writing replaces any text that is not UTF-8.
+func Holds[T Stored](value T) bool {
+	return json.MarshalWrite(io.Discard, value, jsonv1.DefaultOptionsV1(), jsontext.AllowInvalidUTF8(false)) == nil
+}

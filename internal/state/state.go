@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/install/source"
 	"github.com/agentpkg/agentpkg/internal/disk"
+	"github.com/agentpkg/agentpkg/internal/fault"
 	"github.com/agentpkg/agentpkg/internal/jsondoc"
 )
 
@@ -66,6 +67,9 @@ func Update(ctx context.Context, path string, change func(*State) error) error {
 	}
 	if err := change(s); err != nil {
 		return err
+	}
+	if !jsondoc.Holds(s) {
+		return fault.WithHint(errors.New("cannot record a name or path that is not UTF-8"), "rename the folder, or correct the argument")
 	}
 	after, err := jsondoc.Marshal(s)
 	if err != nil || bytes.Equal(before, after) {

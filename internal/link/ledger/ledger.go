@@ -138,7 +138,7 @@ func Open(path string) (*Ledger, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if len(l.Pending) > 0 {
+	if l.record = l.recoded(unescape); len(l.Pending) > 0 {
 		l.settle()
 	}
 	return l, nil
@@ -191,7 +191,7 @@ func (l *Ledger) save(r record) error {
 	if len(r.Files)+len(r.Pending)+len(r.Folders)+len(r.Configs) == 0 {
 		return ignoreAbsent(os.Remove(l.path))
 	}
-	return disk.WriteWith(l.path, 0o600, func(w io.Writer) error { return jsondoc.Stream(w, r) })
+	return disk.WriteWith(l.path, 0o600, func(w io.Writer) error { return jsondoc.Stream(w, r.recoded(escape)) })
 }
 
 func ignoreAbsent(err error) error {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -172,5 +173,21 @@ func TestALargeLedgerOpens(t *testing.T) {
 	}
 	if l, err := Open(p.ledger); err != nil || !maps.Equal(l.Files, large.Files) {
 		t.Errorf("it does not read back: %v", err)
+	}
+}
+
+func TestNamesThatAreNotUTF8AreRemovedAgain(t *testing.T) {
+	p := newPlace(t)
+	const latin1 = "caf\xe9"
+	if os.Mkdir(filepath.Join(p.store, latin1), 0o755) != nil {
+		t.Skip("this file system takes only UTF-8")
+	}
+	want := Want{Files: map[string]File{
+		filepath.Join(p.client, latin1, latin1): {Data: []byte("one")},
+		filepath.Join(p.client, "link"):         {Link: filepath.Join(p.store, latin1)},
+	}}
+	problems := slices.Concat(p.apply(want), p.apply(want), p.apply(Want{}))
+	if len(problems) > 0 || disk.Exists(p.client) {
+		t.Errorf("something is left, with %v", problems)
 	}
 }
