@@ -122,11 +122,13 @@ func steadily(dir string, read func()) {
 func readPackageDir(name, dir string) (r *record) {
 	steadily(dir, func() {
 		started := time.Now()
-		w := &witness{FS: rootfs.Dir(dir), folder: stamp.Open(dir), seen: map[look]bool{}}
-		defer w.folder.Close()
-		w.note(".", true)
-		r = readPackage(name, w)
-		r.Looks = w.looks
+		folder := stamp.Open(dir)
+		defer folder.Close()
+		looks := []look{{".", true, folder.Of(".", true)}}
+		r = readPackage(name, rootfs.Witnessed(rootfs.Dir(dir), func(name string, follow bool) {
+			looks = append(looks, look{name, follow, folder.Of(name, follow)})
+		}))
+		r.Looks = looks
 		r.settle(started, r.Package.Diagnostics)
 	})
 	return r

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -15,7 +17,9 @@ import (
 	"time"
 
 	"github.com/agentpkg/agentpkg/internal/app"
+	"github.com/agentpkg/agentpkg/internal/link"
 	"github.com/agentpkg/agentpkg/internal/testenv"
+	"github.com/agentpkg/agentpkg/schemas"
 )
 
 var linkWalks = flag.Int("link-walks", 3, "how many random series of changes to link")
@@ -93,7 +97,18 @@ func (p *person) linked(args ...string) (linked app.Linked) {
 	return linked
 }
 
-// Linking skips the plugins that a memo proves unchanged, while a dry run plans them all.
+// wantAsFreshPlan links, which skips the plugins that a memo proves unchanged, and
+// compares that with a dry run, which plans them all.
+func (p *person) wantAsFreshPlan(after string) app.Linked {
+	p.t.Helper()
+	time.Sleep(30 * time.Millisecond) // Nothing is remembered of files whose times are too recent to trust.
+	remembered, fresh := p.linked(), p.linked("--dry-run")
+	if fresh.Changes > 0 || !reflect.DeepEqual(remembered.Clients, fresh.Clients) || !reflect.DeepEqual(remembered.Diagnostics, fresh.Diagnostics) {
+		p.t.Fatalf("after\n%s\nlink says\n%+v\nand a fresh plan\n%+v", after, remembered, fresh)
+	}
+	return remembered
+}
+
 func TestRememberedLinksAreThoseOfAFreshPlan(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(*linkWalks) {
@@ -108,12 +123,108 @@ func TestRememberedLinksAreThoseOfAFreshPlan(t *testing.T) {
 			var steps []string
 			for range 40 {
 				steps = append(steps, w.step())
-				time.Sleep(30 * time.Millisecond) // Nothing is remembered of files whose times are too recent to trust.
-				remembered, fresh := w.linked(), w.linked("--dry-run")
-				if fresh.Changes > 0 || !reflect.DeepEqual(remembered.Clients, fresh.Clients) || !reflect.DeepEqual(remembered.Diagnostics, fresh.Diagnostics) {
-					t.Fatalf("after\n%s\nlink says\n%+v\nand a fresh plan\n%+v", strings.Join(steps, "\n"), remembered, fresh)
-				}
+				w.wantAsFreshPlan(strings.Join(steps, "\n"))
 			}
 		})
+	}
+}
+
+func TestRememberedLinksFollowEveryFileThatTheyCameFrom(t *testing.T) {
+	t.Parallel()
+	const vendor = ".claude-plugin/plugin.json"
+	hooks := func(command string) string {
+		return `{"Stop": [{"hooks": [{"type": "command", "command": "` + command + `"}]}]}`
+	}
+	type files = map[string]string
+	for name, test := range map[string]struct{ source, edit files }{
+		"a hook in a manifest": {
+			files{vendor: `{"name": "demo", "hooks": ` + hooks("a") + `}`},
+			files{vendor: `{"name": "demo", "hooks": ` + hooks("b") + `}`},
+		},
+		"a file that had no hooks": {
+			files{
+				"plugin.json":  `{"$schema": "` + schemas.PluginID + `", "name": "demo", "extensions": {"com.openai": {"hooks": "./conf/on.json"}}}`,
+				"conf/on.json": `{"hooks": {"Stop": []}}`,
+			},
+			files{"conf/on.json": `{"hooks": ` + hooks("b") + `}`},
+		},
+		"a file that was absent, in a folder that is not linked": {
+			files{vendor: `{"name": "demo", "hooks": "./.claude-plugin/on.json"}`, "hooks/hooks.json": `{"hooks": ` + hooks("a") + `}`},
+			files{".claude-plugin/on.json": `{"hooks": ` + hooks("b") + `}`},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newPerson(t, "AGENTPKG_KEYRING=off")
+			test.source["skills/one/SKILL.md"] = skillText("one", "")
+			testenv.WriteFiles(t, filepath.Join(p.project, "demo"), test.source)
+			p.run("install", "--approve", "./demo")
+			p.run("link", "claude")
+			before := p.wantAsFreshPlan("linking")
+			testenv.WriteFiles(t, filepath.Join(p.store(), "demo"), test.edit)
+			if after := p.wantAsFreshPlan("the edit"); reflect.DeepEqual(before.Clients, after.Clients) {
+				t.Errorf("the edit changed nothing in %+v", after.Clients)
+			}
+		})
+	}
+}
+
+func TestRememberedLinksFollowMovedDotfiles(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t, "AGENTPKG_KEYRING=off")
+	in := func(name string) string { return filepath.Join(p.home, name) }
+	testenv.WriteFiles(t, p.home, map[string]string{"old/notes.md": "Notes.", ".agents/skills/one/SKILL.md": skillText("one", "argument-hint: [file]\n")})
+	if errors.Join(os.Symlink("old", in("dotfiles")), os.Symlink(in("dotfiles/notes.md"), in(".agents/skills/one/notes.md"))) != nil {
+		testenv.Missing(t, "symlinks")
+	}
+	p.run("link", "claude")
+	p.wantAsFreshPlan("linking")
+	if err := errors.Join(os.Rename(in("old"), in("new")), os.Remove(in("dotfiles")), os.Symlink("new", in("dotfiles"))); err != nil {
+		t.Fatal(err)
+	}
+	p.wantAsFreshPlan("the move")
+	if got, err := os.ReadFile(in(".claude/skills/one/notes.md")); string(got) != "Notes." {
+		t.Errorf("the client reads %q: %v", got, err)
+	}
+}
+
+// Copilot CLI and VS Code share a folder, and each has a profile of its own.
+func TestTwoSkillsForOnePlaceSettle(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t, "AGENTPKG_KEYRING=off")
+	testenv.WriteFiles(t, filepath.Join(p.home, ".agentpkg"), map[string]string{
+		"agents/vscode/skills/one/SKILL.md":       skillText("one", ""),
+		"agents/copilot/skills/deep/one/SKILL.md": skillText("one", ""),
+	})
+	p.run("link", "copilot", "vscode")
+	for range 3 {
+		vscode := p.wantAsFreshPlan("linking").Clients[1]
+		if slices.Contains(vscode.Skills, "agent:one") || !slices.ContainsFunc(vscode.Diagnostics, func(d schemas.Diagnostic) bool { return d.Code == link.CodeTaken }) {
+			t.Fatalf("VS Code gets %+v", vscode)
+		}
+	}
+}
+
+func TestValueThatCannotBeReadIsAskedForAgain(t *testing.T) {
+	t.Parallel()
+	w := linkWalk{newPerson(t, "AGENTPKG_KEYRING=off"), rand.New(rand.NewPCG(0, 0))}
+	w.writeSource("p0")
+	w.run("install", "--approve", "./p0")
+	set := w.command("mcp", "set", "p0", "tone", "--stdin")
+	set.Stdin = strings.NewReader("warm")
+	if err := set.Run(); err != nil {
+		t.Fatal(err)
+	}
+	// The value is now in a keyring that does not answer.
+	secrets := filepath.Join(w.home, ".agentpkg", "secrets.json")
+	stored, err := os.ReadFile(secrets)
+	if err != nil || os.WriteFile(secrets, bytes.Replace(stored, []byte(`"value"`), []byte(`"inKeyring": true, "value"`), 1), 0o600) != nil {
+		t.Fatal(err)
+	}
+	w.run("link", "claude")
+	for range 2 {
+		if got := w.wantAsFreshPlan("linking").Diagnostics; len(got) != 1 || !strings.Contains(got[0].Message, "cannot read the keyring") {
+			t.Fatalf("link says %+v", got)
+		}
 	}
 }

@@ -46,11 +46,13 @@ type Hook struct {
 }
 
 // Hooks returns a plugin's hooks, or nil when it has none.
-func (g *Grants) Hooks(plugin *registry.Plugin) *Hooks {
+func (g *Grants) Hooks(plugin *registry.Plugin) *Hooks { return g.hooksIn(plugin, plugin.FS()) }
+
+func (g *Grants) hooksIn(plugin *registry.Plugin, fsys fs.FS) *Hooks {
 	if plugin.Status == manifest.Failed {
 		return nil
 	}
-	r := hookReader{fsys: plugin.FS(), documents: map[string]bool{}, shown: map[Hook]bool{}}
+	r := hookReader{fsys: fsys, documents: map[string]bool{}, shown: map[Hook]bool{}}
 	r.Configs = map[convert.Kind][]json.RawMessage{}
 	origin := convert.Inspect(r.fsys, plugin.Manifest)
 	// Clients look in the usual places whatever a manifest says.

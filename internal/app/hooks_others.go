@@ -31,7 +31,7 @@ func (r *hookReader) others(plugin *registry.Plugin, origin convert.Origin) {
 	for _, dir := range origin.Paths(convert.Extensions) {
 		add(convert.Extensions, wire.String(dir), Hook{Event: "extension", Matcher: path.Base(dir), Runs: "the program in " + dir})
 	}
-	code := link.FrontmatterCode(plugin, origin)
+	code := link.FrontmatterCode(plugin, r.fsys, origin)
 	for _, file := range slices.Sorted(maps.Keys(code)) {
 		add(link.Frontmatter, code[file], Hook{Event: "frontmatter", Matcher: file, Runs: canonical(code[file])})
 	}

@@ -57,6 +57,8 @@ type linkSync struct {
 	plan    link.Plan
 	made    *ledger.Ledger
 	change  *ledger.Change
+	// unread is why the plan lacks some value that the user has set.
+	unread *error
 }
 
 func newLinked(project string, reports []link.Report) Linked {
@@ -72,6 +74,9 @@ func (s linkSync) outcome() Linked {
 	if s.change != nil {
 		linked.Edited = append(linked.Edited, s.change.Edit()...)
 		linked.Changes, linked.Diagnostics = len(s.change.Paths()), link.Diagnose(s.change.Problems)
+	}
+	if s.unread != nil {
+		linked.Diagnostics = append(linked.Diagnostics, link.Unread(*s.unread))
 	}
 	return linked
 }
@@ -120,7 +125,7 @@ func (a *App) syncScope(ctx context.Context, project string) (Linked, error) {
 	for _, dir := range sync.plan.DataDirs {
 		err = errors.Join(err, os.MkdirAll(dir, 0o700))
 	}
-	if err == nil {
+	if err == nil && sync.unread == nil {
 		sync.plan.Remember(a.linkMemoFile(project), key, sync.made, sync.change, started)
 	}
 	return sync.outcome(), err
@@ -156,7 +161,7 @@ func (a *App) compareLinks(s *state.State, project string, basis linkBasis) (syn
 		targets = append(targets, target)
 	}
 	sync.plan = link.Prepare(targets, sync.made, basis.memo)
-	sync.plan.Read = append(sync.plan.Read, maker.read...)
+	sync.plan.Read, sync.unread = append(sync.plan.Read, maker.read...), maker.unread.Load()
 	sync.change = sync.made.Compare(sync.plan.Want, basis.memo == nil)
 	return sync, nil
 }

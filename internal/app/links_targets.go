@@ -3,10 +3,12 @@ package app
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/link"
@@ -14,7 +16,6 @@ import (
 	"github.com/agentpkg/agentpkg/internal/secrets"
 	"github.com/agentpkg/agentpkg/internal/stamp"
 	"github.com/agentpkg/agentpkg/internal/state"
-	"github.com/agentpkg/agentpkg/manifest"
 	"github.com/agentpkg/agentpkg/mcpconfig"
 	"github.com/agentpkg/agentpkg/registry"
 )
@@ -26,6 +27,8 @@ type targetMaker struct {
 	last    *registry.Snapshot
 	lastKey string
 	read    []string
+	// unread is why some value that a skill shows could not be read.
+	unread atomic.Pointer[error]
 }
 
 // target takes the app by value, to see the link's own folders and not this command's.
@@ -35,8 +38,9 @@ func (m *targetMaker) target(a App, l state.Link) (link.Target, error) {
 	if err != nil {
 		return link.Target{}, err
 	}
-	m.load(config)
 	grants := a.grantsIn(m.state, l.Client)
+	config.Variable = grants.skillVariables(func(err error) { m.unread.Store(&err) })
+	m.load(config)
 	t := link.Target{
 		Client: link.Find(l.Client), Place: a.placeOf(l), Copy: l.Copy, Snapshot: m.last,
 		Dir:      filepath.Join(a.Paths.Links(), linksName(l.Project), l.Client),
@@ -99,33 +103,35 @@ func (m *targetMaker) servers(grants *Grants, plugin *registry.Plugin) []link.Se
 		if c := s.Config; c.Transport == mcpconfig.StreamableHTTP && !c.Extended && !s.LoggedIn && len(c.Headers)+len(s.Vetoed) == 0 && !strings.ContainsAny(c.URL, "${?") {
 			server.URL, server.Env = c.URL, nil
 		}
-		servers, m.read = append(servers, server), append(m.read, filepath.Join(plugin.Dir, install.ReceiptFile))
+		servers, m.read = append(servers, server), append(m.read, receiptOf(plugin))
 	}
 	return servers
 }
 
 // granted says which hooks are approved, and where each value that skills show comes from.
 func (m *targetMaker) granted(grants *Grants, plugin *registry.Plugin) string {
+	// This is the grant of any source, since finding the plugin's own would read every receipt.
 	grant := m.state.Grants[grants.app.Paths.ScopeKey(paths.Scope(plugin.Root.Scope))][plugin.Name]
 	granted := grant.Source + " " + grant.Hooks
-	for _, v := range plugin.MCP.Variables {
-		if !v.Secret {
-			o, ownerErr := grants.app.ownerOf(plugin)
-			binding, err := grants.binding(o, "", v.Name)
-			granted += fmt.Sprintln(binding, os.Getenv(binding.Env), ownerErr, err)
-			m.read = append(m.read, filepath.Join(plugin.Dir, install.ReceiptFile))
-		}
+	shown := slices.DeleteFunc(slices.Clone(plugin.MCP.Variables), func(v mcpconfig.Variable) bool { return v.Secret })
+	if len(shown) == 0 {
+		return granted
+	}
+	m.read = append(m.read, receiptOf(plugin))
+	o, ownerErr := grants.app.ownerOf(plugin)
+	for _, v := range shown {
+		binding, err := grants.binding(o, "", v.Name)
+		granted += fmt.Sprintln(binding, os.Getenv(binding.Env), ownerErr, err)
 	}
 	return granted
 }
 
-func (g *Grants) linkedCode(plugin *registry.Plugin) (code link.Code) {
-	if hooks := g.Hooks(plugin); hooks != nil {
-		if code.Waiting = !hooks.Approved; hooks.Approved {
+func receiptOf(plugin *registry.Plugin) string { return filepath.Join(plugin.Dir, install.ReceiptFile) }
+
+func (g *Grants) linkedCode(plugin *registry.Plugin, fsys fs.FS) (code link.Code) {
+	if hooks := g.hooksIn(plugin, fsys); hooks != nil {
+		if code.Waiting, code.Read = !hooks.Approved, []string{receiptOf(plugin)}; hooks.Approved {
 			code.Approved = hooks.Configs
-		}
-		for _, file := range append(slices.Clone(hooks.Files), install.ReceiptFile, manifest.File) {
-			code.Read = append(code.Read, filepath.Join(plugin.Dir, file))
 		}
 	}
 	return code

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/agentpkg/agentpkg/convert"
@@ -18,7 +17,8 @@ import (
 
 // contents is one package or loose skill, read once for all the clients.
 type contents struct {
-	dir  string
+	dir string
+	// fsys notes whatever is read through it.
 	fsys fs.FS
 	root *node
 	// nodes holds each file and folder by its link-free path.
@@ -30,7 +30,8 @@ type contents struct {
 	snapshot *registry.Snapshot
 	held     int
 	code     *Code
-	read     []string
+	// parcel collects the paths that are read.
+	parcel *parcel
 	// usersOwn says that its links may lead anywhere.
 	usersOwn bool
 }
@@ -62,15 +63,15 @@ func (p *packer) source() *contents {
 	if c != nil {
 		return c
 	}
-	c = &contents{dir: p.order.Dir, snapshot: p.Snapshot, nodes: map[string]*node{}, prompts: map[string]*prompt{}}
+	c = &contents{dir: p.order.Dir, snapshot: p.Snapshot, parcel: p.parcel, nodes: map[string]*node{}, prompts: map[string]*prompt{}}
 	if p.order.plugin != nil {
 		c.readPlugin(p.order.plugin)
 	} else {
-		c.fsys, c.usersOwn = rootfs.Dir(c.dir), p.Project == ""
-		c.root = c.folder(".")
+		c.usersOwn = p.Project == ""
+		c.list(rootfs.Dir(c.dir))
 		c.addPrompt(skill.File, c.absolute(skill.File), p.order.Skills[0].skill)
 	}
-	p.contents[c.dir], p.read = c, append(p.read, c.read...)
+	p.contents[c.dir] = c
 	return c
 }
 
@@ -78,13 +79,18 @@ func (p *packer) source() *contents {
 func (p *packer) code() Code {
 	c := p.source()
 	if c.code == nil {
-		c.code = new(p.Code(p.order.plugin))
-		p.read = append(p.read, c.code.Read...)
+		c.code = new(p.Code(p.order.plugin, c.fsys))
+		p.dependOn(c.code.Read...)
 	}
 	return *c.code
 }
 
 func (c *contents) absolute(name string) string { return filepath.Join(c.dir, name) }
+
+func (c *contents) list(fsys fs.FS) {
+	c.fsys = rootfs.Witnessed(fsys, func(name string, _ bool) { c.parcel.dependOn(c.absolute(name)) })
+	c.root = c.folder(".")
+}
 
 func (c *contents) folder(dir string) *node {
 	if known := c.nodes[dir]; known != nil {
@@ -94,7 +100,7 @@ func (c *contents) folder(dir string) *node {
 		return known
 	}
 	n := &node{path: c.absolute(dir), children: map[string]*node{}, size: 1}
-	c.nodes[dir], c.read = n, append(c.read, n.path)
+	c.nodes[dir] = n
 	entries, _ := fs.ReadDir(c.fsys, dir) // What cannot be listed is not linked.
 	for _, entry := range entries {
 		if entry.Name() == ".git" {
@@ -134,26 +140,19 @@ func (c *contents) child(dir string, entry fs.DirEntry) *node {
 // outside follows a link that leaves a skill of the user's own, as dotfile managers make.
 func (c *contents) outside(name string, isSkill bool) *node {
 	n := &node{hazard: isSkill}
-	c.read = append(c.read, c.absolute(name))
 	if info, err := os.Stat(c.absolute(name)); c.usersOwn && err == nil && (info.IsDir() || info.Mode().IsRegular()) {
 		if n.path = resolve(c.absolute(name)); info.IsDir() {
 			n.children = map[string]*node{}
 		}
+		c.parcel.dependOn(n.path)
 	}
 	return n
 }
 
 func (c *contents) readPlugin(plugin *registry.Plugin) {
-	c.fsys, c.read = plugin.FS(), plugin.Inputs()
-	c.root, c.origin = c.folder("."), convert.Inspect(c.fsys, plugin.Manifest)
-	for _, name := range slices.Concat(c.origin.Paths(convert.LSPServers), convert.UsualPaths(convert.Hooks), convert.UsualPaths(convert.LSPServers)) {
-		if c.root.at(name) != nil {
-			c.read = append(c.read, c.absolute(name))
-		}
-	}
-	if c.origin.Layout == convert.Native && c.origin.Manifest != "" {
-		c.read = append(c.read, c.absolute(c.origin.Manifest))
-	}
+	c.parcel.dependOn(plugin.Inputs()...)
+	c.list(plugin.FS())
+	c.origin = convert.Inspect(c.fsys, plugin.Manifest)
 	add := func(name string, s *registry.Skill) {
 		if n := c.root.at(name); n != nil && n.path != "" && n.children == nil {
 			c.addPrompt(name, n.path, s)

@@ -41,12 +41,11 @@ func otherPrompts(origin convert.Origin) []string {
 
 // FrontmatterCode returns, by path, the frontmatter of a plugin's skills, agents
 // and commands that would run something. A client gets it only once it is approved.
-func FrontmatterCode(plugin *registry.Plugin, origin convert.Origin) map[string]json.RawMessage {
+func FrontmatterCode(plugin *registry.Plugin, fsys fs.FS, origin convert.Origin) map[string]json.RawMessage {
 	if !needsApproval(plugin) {
 		return nil
 	}
 	code := map[string]json.RawMessage{}
-	fsys := plugin.FS()
 	// Approval is of the package, whichever of its skills are switched on.
 	skills, _ := fs.Glob(fsys, path.Join(manifest.SkillsDir, "*", skill.File)) // The pattern is valid.
 	for _, name := range append(skills, otherPrompts(origin)...) {

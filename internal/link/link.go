@@ -15,6 +15,7 @@ package link
 
 import (
 	"encoding/json"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -38,9 +39,9 @@ type Target struct {
 	// Snapshot is the registry as the client's profile sees it. In a project, the
 	// client gets the project's share of it; elsewhere it must have none.
 	Snapshot *registry.Snapshot
-	// Servers returns a plugin's enabled servers, and Code its hooks.
+	// Servers returns a plugin's enabled servers, and Code the hooks in its files.
 	Servers func(*registry.Plugin) []Server
-	Code    func(*registry.Plugin) Code
+	Code    func(*registry.Plugin, fs.FS) Code
 	// Granted returns text that differs after any change to what the user has
 	// approved of a plugin's Code, or set its variables to.
 	Granted func(*registry.Plugin) string
@@ -61,7 +62,7 @@ type Code struct {
 	Approved map[convert.Kind][]json.RawMessage
 	// Waiting says that there are some which are not approved.
 	Waiting bool
-	// Read holds the paths that this depends on.
+	// Read holds the paths that this depends on, other than those read through the given files.
 	Read []string
 }
 

@@ -13,9 +13,9 @@ import (
 	"github.com/agentpkg/agentpkg/registry"
 )
 
-// An order is what one target is to have of one item. Its exported fields hold every
-// way in which the rest of the registry, the user's state and the client's own files
-// bear on that, so equal orders for unchanged files pack the same.
+// An order is what one target is to have of one item. Whatever packing needs to know of
+// other items, the user's state or the client's own files must be in an exported field,
+// since equal orders for unchanged files are not packed again.
 type order struct {
 	// Dir is the item's folder, or "" when the target gets nothing of it.
 	Dir     string
@@ -36,9 +36,10 @@ type orderedSkill struct {
 	// own skill of that name.
 	InPlace bool
 	Rival   string
-	// Entry is its path as a single skill, where it can be one.
-	Entry string
-	Taken bool
+	// Entry is its path as a single skill, where it can be one. It may be Taken by
+	// the user, or Claimed for something else of ours.
+	Entry          string
+	Taken, Claimed bool
 
 	skill *registry.Skill
 }
@@ -94,7 +95,7 @@ func (l *linker) order(it item) order {
 	}
 	if p := l.plugins[it.Name]; !it.Loose && p != nil {
 		return order{
-			Dir: p.Dir, Bundle: l.placeBundle(p.Name), Skills: l.orderSkills(p.Skills, !l.takesBundles() || l.route.lastResort),
+			Dir: p.Dir, Bundle: l.placeBundle(p.Name, p.Dir), Skills: l.orderSkills(p.Skills, !l.takesBundles() || l.route.lastResort),
 			Servers: l.nameServers(p), Granted: l.Granted(p), DataDir: p.DataDir(), plugin: p,
 		}
 	}
@@ -113,14 +114,14 @@ func (l *linker) orderSkills(skills []*registry.Skill, maybeSingle bool) []order
 		}
 		if maybeSingle && !o.InPlace && o.Rival == "" {
 			o.Entry = filepath.Join(l.route.skills, o.Name)
-			o.Taken, l.claimed[o.Name] = l.claimed[o.Name] || l.isTaken(o.Entry), true
+			o.Taken, o.Claimed = l.isTaken(o.Entry), !l.claims.claim(l.route.skills, o.Name, s.Dir)
 		}
 		ordered = append(ordered, o)
 	}
 	return ordered
 }
 
-func (l *linker) placeBundle(name string) bundlePlace {
+func (l *linker) placeBundle(name, dir string) bundlePlace {
 	if !manifest.ValidName(name) {
 		name = manifest.Slug(name + "-" + Tag(name))
 	}
@@ -129,12 +130,26 @@ func (l *linker) placeBundle(name string) bundlePlace {
 	}
 	place := bundlePlace{Name: name}
 	if l.route.plugins != "" {
-		if place.Entry = filepath.Join(l.route.plugins, name); l.route.plugins == l.route.skills && l.claimed[name] {
-			place.Entry += ".plugin" // A single skill has the name, in a folder that takes both.
+		for !l.claims.claim(l.route.plugins, name, dir) {
+			name += ".plugin" // A single skill has the name, in a folder that takes both.
 		}
+		place.Entry = filepath.Join(l.route.plugins, name)
 		place.Taken = l.route.inner == "" && l.isTaken(place.Entry)
 	}
 	return place
+}
+
+// claims holds the folder from which each of our entries comes. Clients may share a
+// folder of entries, and yet see different skills under one name.
+type claims map[[2]string]string
+
+// claim reports whether an entry is this source's, which it is if it was free.
+func (c claims) claim(folder, entry, source string) bool {
+	key := [2]string{folder, entry}
+	if _, claimed := c[key]; !claimed {
+		c[key] = source
+	}
+	return c[key] == source
 }
 
 // isTaken reports whether a path in a client's folder holds something that is not ours.

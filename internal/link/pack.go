@@ -10,7 +10,8 @@ import (
 	"github.com/agentpkg/agentpkg/schemas"
 )
 
-// A site is a target whose folders have been found. It is all that packing knows of one.
+// A site is a target whose folders have been found. Packers share it, so they take
+// servers and grants from their orders, and never ask the target for them.
 type site struct {
 	Target
 	route route
@@ -105,6 +106,8 @@ func newParcel() *parcel {
 	return &parcel{files: map[string]ledger.File{}, contents: map[string]*contents{}, placed: placements{}}
 }
 
+func (c *parcel) dependOn(paths ...string) { c.read = append(c.read, paths...) }
+
 // A packer fills one order. It sees no other item, so items are packed at the same
 // time, and what came of one can be remembered.
 type packer struct {
@@ -130,6 +133,11 @@ func (c *parcel) pack(at *site, o order) share {
 
 func (p *packer) noteTaken(name, what string) {
 	p.share.Findings.note(schemas.Warning, CodeTaken, name, "move it aside to get ours, and run `agentpkg link`", "is your own, so "+what+" is not linked")
+}
+
+// noteClaimed is for a skill whose place holds another client's.
+func (p *packer) noteClaimed(name, id string) {
+	p.share.Findings.note(schemas.Warning, CodeTaken, name, "rename one of the two", "is another skill or plugin, in a folder that clients share, so the skill `"+id+"` is not linked")
 }
 
 func (p *packer) noteDataDir(text []byte) {

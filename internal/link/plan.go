@@ -46,15 +46,16 @@ type planner struct {
 	// sites differs when a target has moved, or gets its files in another way.
 	sites  string
 	placed placements
+	claims claims
 }
 
 // itemsAtOnce bounds the memory that orders and shares take.
 const itemsAtOnce = 64
 
 // Prepare plans the targets of one scope. Made says what in the clients' folders is
-// ours. With no memo, not even an empty one, the plan is thorough as [ledger.Ledger.Compare] is.
+// ours. With a nil memo the plan is thorough, as [ledger.Ledger.Compare] is.
 func Prepare(targets []Target, made *ledger.Ledger, last *Memo) Plan {
-	p := &planner{made: made, thorough: last == nil, placed: placements{}, remembered: map[item]*itemMemo{}}
+	p := &planner{made: made, thorough: last == nil, placed: placements{}, claims: claims{}, remembered: map[item]*itemMemo{}}
 	if last != nil && last.Ledger == made.Stamp() {
 		for _, it := range last.Items {
 			p.remembered[it.Item] = it
@@ -172,8 +173,6 @@ type linker struct {
 	loose   map[string]*registry.Skill
 	folders []skillFolder
 	bundles []bundle
-	// claimed holds the names of the single skills so far.
-	claimed map[string]bool
 	// tied counts the skills that tie for a name, by what their ids come to.
 	tied map[spelling]int
 	// serverNames holds how often each name is wanted, and ownServers the file
@@ -187,7 +186,7 @@ type linker struct {
 func (p *planner) newLinker(target Target) *linker {
 	l := &linker{
 		planner: p, site: site{Target: target, route: target.route(target.Place)}, report: newReport(target),
-		plugins: map[string]*registry.Plugin{}, loose: map[string]*registry.Skill{}, claimed: map[string]bool{},
+		plugins: map[string]*registry.Plugin{}, loose: map[string]*registry.Skill{},
 	}
 	if !l.contained(l.route.skills) || !l.contained(l.route.plugins) {
 		return l

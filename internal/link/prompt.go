@@ -51,7 +51,8 @@ func (c *contents) addPrompt(name, file string, s *registry.Skill) {
 			made.data, made.reread = nil, read
 		}
 	}
-	c.prompts[name], c.read = made, append(c.read, file)
+	c.prompts[name] = made
+	c.parcel.dependOn(file)
 }
 
 // text returns the prompt as clients should read it, or nil if its file has since gone.

@@ -165,6 +165,14 @@ func Diagnose(problems []ledger.Problem) []schemas.Diagnostic {
 	return diagnostics
 }
 
+// Unread words a failure to read a value that skills show.
+func Unread(err error) schemas.Diagnostic {
+	return schemas.Diagnostic{
+		Severity: schemas.Warning, Code: CodeWithheld, Message: "skills are linked without the values that you set: " + err.Error(),
+		Hint: "run `agentpkg link` once they can be read",
+	}
+}
+
 // Alone returns one of the report's diagnostics in words that need no heading.
 func (r Report) Alone(d schemas.Diagnostic) schemas.Diagnostic {
 	if d.Path == "" {

@@ -130,7 +130,7 @@ func (l *linker) configureServers(servers []Server) {
 
 // serve gives the client the one server, by the route that any other would take.
 func (l *linker) serve() {
-	p := &packer{parcel: newParcel(), site: &l.site, order: order{Servers: []Server{*l.Serve}, Bundle: l.placeBundle(l.Serve.Key)}}
+	p := &packer{parcel: newParcel(), site: &l.site, order: order{Servers: []Server{*l.Serve}, Bundle: l.placeBundle(l.Serve.Key, "")}}
 	if server := &p.order.Servers[0]; l.prefixes { // The plugin's name is in each tool's already, and room is scarce.
 		server.Key = "mcp"
 		server.Command = append(slices.Clone(server.Command), "--client-prefix", "mcp__plugin_"+p.order.Bundle.Name+"_"+server.Key+"__")

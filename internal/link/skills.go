@@ -91,8 +91,12 @@ func (p *packer) addSkill(t tree, at string, c chosen) (plain bool) {
 // among our own, where its plugin has been laid out there.
 func (p *packer) placeSingle(c chosen, view string) {
 	at := p.order.Skills[c.index].Entry
-	if p.order.Skills[c.index].Taken {
+	switch ordered := p.order.Skills[c.index]; {
+	case ordered.Taken:
 		p.noteTaken(at, "the skill `"+c.ID+"`")
+		return
+	case ordered.Claimed:
+		p.noteClaimed(at, c.ID)
 		return
 	}
 	t := newTree(p.Copy)

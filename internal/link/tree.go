@@ -71,7 +71,7 @@ func (t tree) copyBelow(name string) {
 func (c *parcel) plant(dir string, t tree) {
 	for name, file := range t.files {
 		if c.files[filepath.Join(dir, name)] = file; file.Copy != "" {
-			c.read = append(c.read, file.Copy)
+			c.dependOn(file.Copy)
 		}
 	}
 }

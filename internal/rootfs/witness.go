@@ -1,32 +1,36 @@
-package registry
+package rootfs
 
-import (
-	"io/fs"
+import "io/fs"
 
-	"github.com/agentpkg/agentpkg/internal/stamp"
-)
+// Witnessed returns a file system that reports each path just before it is first looked
+// at, and whether a link there is followed. So a cache needs to know nothing about what
+// a reader depends on. It is for one goroutine.
+func Witnessed(fsys fs.FS, report func(name string, follow bool)) fs.FS {
+	return &witness{fsys, report, map[look]bool{}}
+}
 
-// A witness is a folder that notes what the loader looks at, just before it
-// does. So the cache needs to know nothing about what makes up a package.
 type witness struct {
 	fs.FS
-	folder stamp.Folder
-	looks  []look
+	report func(name string, follow bool)
 	seen   map[look]bool
 }
 
+type look struct {
+	name   string
+	follow bool
+}
+
 func (w *witness) note(name string, follow bool) {
-	if l := (look{Path: name, Follow: follow}); !w.seen[l] {
+	if l := (look{name, follow}); !w.seen[l] {
 		w.seen[l] = true
-		l.Stamp = w.folder.Of(name, follow)
-		w.looks = append(w.looks, l)
+		w.report(name, follow)
 	}
 }
 
 // noteTarget skips the second look at a path that is known not to be a link:
-// the loader resolves links itself before it opens anything.
+// [Resolve] follows links itself before anything is opened.
 func (w *witness) noteTarget(name string) {
-	if !w.seen[look{Path: name}] {
+	if !w.seen[look{name: name}] {
 		w.note(name, true)
 	}
 }
