@@ -115,6 +115,7 @@ func (a *App) syncScope(ctx context.Context, project string) (Linked, error) {
 	if err != nil {
 		return Linked{}, err
 	}
+	defer sync.made.Close()
 	// This comes first, so that git never sees a link, and a ledger is left to undo it by.
 	if project != "" {
 		if err := sync.plan.HideFromGit(project, sync.change); err != nil {
@@ -163,5 +164,8 @@ func (a *App) compareLinks(s *state.State, project string, basis linkBasis) (syn
 	sync.plan = link.Prepare(targets, sync.made, basis.memo)
 	sync.plan.Read, sync.unread = append(sync.plan.Read, maker.read...), maker.unread.Load()
 	sync.change = sync.made.Compare(sync.plan.Want, basis.memo == nil)
+	if basis.memo == nil {
+		sync.made.Close() // Only a sync applies the change.
+	}
 	return sync, nil
 }

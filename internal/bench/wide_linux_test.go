@@ -43,6 +43,7 @@ func commands() []command {
 	const remove, install = "remove PLUGIN", "install MARKET --pick PLUGIN"
 	const addServer = "mcp add demo --approve --yes -- SERVER " + serverArgument
 	const addGuarded, addMarket = "mcp add guarded GUARDED --approve --yes", "marketplace add MARKET"
+	const linkFive = "link claude codex copilot gemini opencode"
 	return []command{
 		{"", "--help", "install", false},
 		{"", "list --json", "PLUGIN", true},
@@ -86,7 +87,9 @@ func commands() []command {
 		{"link claude", "unlink claude", "Unlinked", true},
 		{"link claude", "link claude # again", "Claude Code", true},
 		{"link claude; disable PLUGIN", "enable PLUGIN # with one client linked", "PLUGIN", true},
-		{"link claude codex copilot gemini opencode; enable PLUGIN", "disable PLUGIN # with five clients linked", "PLUGIN", true},
+		{linkFive + "; enable PLUGIN", "disable PLUGIN # with five clients linked", "PLUGIN", true},
+		{linkFive, "doctor # with five clients linked", "plugins", true},
+		{linkFive + "; unlink", linkFive, "OpenCode", true},
 	}
 }
 

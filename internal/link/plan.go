@@ -53,7 +53,8 @@ type planner struct {
 const itemsAtOnce = 64
 
 // Prepare plans the targets of one scope. Made says what in the clients' folders is
-// ours. With a nil memo the plan is thorough, as [ledger.Ledger.Compare] is.
+// ours. With a nil memo the plan is thorough, as [ledger.Ledger.Compare] is, and is not
+// one to remember.
 func Prepare(targets []Target, made *ledger.Ledger, last *Memo) Plan {
 	p := &planner{made: made, thorough: last == nil, placed: placements{}, claims: claims{}, remembered: map[item]*itemMemo{}}
 	if last != nil && last.Ledger == made.Stamp() {
@@ -156,6 +157,9 @@ func (p *planner) fill(j *job) {
 	}
 	made := listOf(slices.Collect(maps.Keys(c.files)))
 	j.kept, j.files = listOf(p.made.Sift(c.files, p.thorough)), c.files
+	if p.thorough {
+		return
+	}
 	j.memo = &itemMemo{
 		Item: j.item, Orders: orders, Shares: flat.Encode(&j.shares), Read: stamped{Paths: listOf(c.read)}, Made: stamped{Paths: made, Own: true},
 		fresh: true, unfinished: len(j.files) > 0,

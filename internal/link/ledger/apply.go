@@ -160,6 +160,12 @@ func (f File) write(name string) error {
 	if f.Copy != "" {
 		return disk.CopyTree(f.Copy, name)
 	}
+	if f.spooled != nil {
+		f.Data = make([]byte, f.spooled.size)
+		if _, err := f.spooled.from.ReadAt(f.Data, f.spooled.offset); err != nil {
+			return err
+		}
+	}
 	file, err := disk.Create(name, 0o666)
 	if err != nil {
 		return err

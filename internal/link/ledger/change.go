@@ -103,7 +103,8 @@ func (l *Ledger) marks(names []string, files map[string]File, thorough bool) (wa
 }
 
 // Sift takes out of files those that Compare would leave as they are, and returns
-// their paths for [Want].Keep. So a large plan need not hold what it does not change.
+// their paths for [Want].Keep. So a large plan need not hold what it does not change,
+// nor the data of the rest, which may go to disk until [Ledger.Close].
 // Several goroutines may call it at once.
 func (l *Ledger) Sift(files map[string]File, thorough bool) (kept []string) {
 	names := slices.DeleteFunc(slices.Collect(maps.Keys(files)), func(name string) bool { return l.Files[name] == absent })
@@ -115,6 +116,7 @@ func (l *Ledger) Sift(files map[string]File, thorough bool) (kept []string) {
 			delete(files, name)
 		}
 	}
+	l.spool.take(files)
 	return kept
 }
 

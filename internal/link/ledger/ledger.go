@@ -42,6 +42,7 @@ type Want struct {
 type File struct {
 	Link, Copy string
 	Data       []byte
+	spooled    *spooled
 }
 
 // A mark identifies what we put at a path: "-> target", or a digest. A copy's is
@@ -100,6 +101,8 @@ func (f File) mark(last mark) mark {
 	switch {
 	case f.Link != "":
 		return linkMark(f.Link)
+	case f.spooled != nil:
+		return f.spooled.mark
 	case f.Copy == "":
 		sum := sha256.Sum256(f.Data)
 		return digestMark(sum[:])
@@ -128,7 +131,8 @@ func newRecord() record {
 // A Ledger is the record of what we have made for one scope.
 type Ledger struct {
 	record
-	path string
+	path  string
+	spool spool
 }
 
 // Open reads a ledger, which is empty when there is no file yet.

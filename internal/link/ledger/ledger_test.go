@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -188,6 +189,37 @@ func TestNamesThatAreNotUTF8AreRemovedAgain(t *testing.T) {
 	}}
 	problems := slices.Concat(p.apply(want), p.apply(want), p.apply(Want{}))
 	if len(problems) > 0 || disk.Exists(p.client) {
+		t.Errorf("something is left, with %v", problems)
+	}
+}
+
+func TestDataThatOutgrowsMemoryIsWrittenWhole(t *testing.T) {
+	p := newPlace(t)
+	l, err := Open(p.ledger)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	const count = 12
+	content := func(i int) []byte { return bytes.Repeat([]byte{byte(i / 2)}, maxHeld/4+i/2) }
+	files := map[string]File{}
+	for i := range count {
+		files[filepath.Join(p.client, strconv.Itoa(i))] = File{Data: content(i)}
+	}
+	l.Sift(files, false)
+	held := 0
+	for _, file := range files {
+		held += len(file.Data)
+	}
+	if err := l.Compare(Want{Files: files}, false).Apply(); err != nil || held > maxHeld {
+		t.Fatalf("%d bytes were held: %v", held, err)
+	}
+	for i := range count {
+		if got, err := os.ReadFile(filepath.Join(p.client, strconv.Itoa(i))); !bytes.Equal(got, content(i)) {
+			t.Errorf("file %d has %d bytes: %v", i, len(got), err)
+		}
+	}
+	if problems := p.apply(Want{}); len(problems) > 0 || disk.Exists(p.client) {
 		t.Errorf("something is left, with %v", problems)
 	}
 }
