@@ -31,6 +31,7 @@ func (s *Snapshot) assemble() {
 	}
 	s.skills, s.byID, s.byName = make([]*Skill, 0, total), make(map[string]*Skill, total), make(map[string][]*Skill, total)
 	owners := map[string]*Plugin{}
+	s.visible = map[string]*Plugin{}
 	// Untrusted roots go last, so that they claim nothing.
 	for _, untrusted := range []bool{false, true} {
 		for _, scan := range s.scans {
@@ -58,7 +59,9 @@ func (s *Snapshot) addPlugins(scan *scan, owners map[string]*Plugin) {
 				owners[p.Name] = p
 			}
 		}
-		s.plugins = append(s.plugins, p)
+		if s.plugins = append(s.plugins, p); p.visible() {
+			s.visible[p.Name] = p // Only a failed plugin leaves a later one visible.
+		}
 		for i := range u.Skills {
 			skill := &Skill{ID: p.Name + ":" + u.Skills[i].Name, Root: p.Root, Plugin: p, source: &u.Skills[i]}
 			if p.Dir != "" {

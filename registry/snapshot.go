@@ -35,6 +35,7 @@ type Snapshot struct {
 	config  Config
 	scans   []*scan
 	plugins []*Plugin
+	visible map[string]*Plugin
 	skills  []*Skill
 	held    []*Skill
 	byID    map[string]*Skill
@@ -92,15 +93,7 @@ func (s *Snapshot) Plugins() []*Plugin { return s.plugins }
 
 // Plugin returns the plugin that has a name, passing over any that is replaced or
 // held back. It returns nil when there is none.
-func (s *Snapshot) Plugin(name string) *Plugin {
-	var named *Plugin
-	for _, p := range s.plugins {
-		if p.Name == name && p.visible() {
-			named = p // Only a failed plugin leaves a later one visible.
-		}
-	}
-	return named
-}
+func (s *Snapshot) Plugin(name string) *Plugin { return s.visible[name] }
 
 // Diagnostics returns what hindered the search of trusted roots. Their paths are
 // absolute. Each plugin and skill has diagnostics of its own.

@@ -2,6 +2,7 @@ package app
 
 import (
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +22,38 @@ type Grants struct {
 	secrets *secrets.Store
 	// stored holds the keys that have a secret, and when each was set.
 	stored func() (map[string]time.Time, error)
+	// switches holds the agent's switches of servers and their tools, by plugin.
+	switches func() map[scopedPlugin]map[string]state.Switch
+	// owners holds a readOwner by *registry.Plugin, so that no receipt is read twice.
+	owners *sync.Map
+}
+
+type readOwner struct {
+	owner owner
+	err   error
+}
+
+type scopedPlugin struct{ scopeKey, name string }
+
+// as returns the same grants as another agent profile sees them.
+func (g Grants) as(agent string) *Grants {
+	g.agent = agent
+	g.switches = sync.OnceValue(func() map[scopedPlugin]map[string]state.Switch {
+		byPlugin := map[scopedPlugin]map[string]state.Switch{}
+		for scopeKey, switches := range g.state.Switches {
+			for target, value := range switches.For(agent) {
+				if name, _, found := strings.Cut(target, "/"); found {
+					plugin := scopedPlugin{scopeKey, name}
+					if byPlugin[plugin] == nil {
+						byPlugin[plugin] = map[string]state.Switch{}
+					}
+					byPlugin[plugin][target] = value
+				}
+			}
+		}
+		return byPlugin
+	})
+	return &g
 }
 
 // Grants reads the user's approvals, as one agent profile sees them; agent may be
@@ -32,7 +65,7 @@ func (a *App) Grants(agent string) (*Grants, error) {
 
 func (a *App) grantsIn(s *state.State, agent string) *Grants {
 	store := a.secrets()
-	return &Grants{app: a, state: s, agent: agent, secrets: store, stored: sync.OnceValues(store.Keys)}
+	return Grants{app: a, state: s, secrets: store, stored: sync.OnceValues(store.Keys), owners: &sync.Map{}}.as(agent)
 }
 
 func (a *App) secrets() *secrets.Store { return secrets.Open(a.Paths.Secrets(), os.Getenv) }
@@ -47,6 +80,15 @@ func (a *App) ownerOf(plugin *registry.Plugin) (owner, error) {
 		o.source = receipt.Identity()
 	}
 	return o, err
+}
+
+func (g *Grants) ownerOf(plugin *registry.Plugin) (owner, error) {
+	read, known := g.owners.Load(plugin)
+	if !known {
+		o, err := g.app.ownerOf(plugin)
+		read, _ = g.owners.LoadOrStore(plugin, readOwner{o, err})
+	}
+	return read.(readOwner).owner, read.(readOwner).err
 }
 
 func (o owner) grant(s *state.State) state.Grant { return s.Grant(o.scopeKey, o.plugin, o.source) }

@@ -77,7 +77,7 @@ func (g *Grants) hooksIn(plugin *registry.Plugin, fsys fs.FS) *Hooks {
 	hooks := &r.Hooks
 	hooks.digest = "sha256:" + hex.EncodeToString(sum.Sum(nil))
 	var err error
-	hooks.owner, err = g.app.ownerOf(plugin)
+	hooks.owner, err = g.ownerOf(plugin)
 	approved := hooks.owner.grant(g.state).Hooks
 	hooks.Approved = err == nil && approved == hooks.digest
 	hooks.Changed = !hooks.Approved && approved != ""

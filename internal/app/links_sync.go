@@ -149,7 +149,7 @@ func (a *App) compareLinks(s *state.State, project string, basis linkBasis) (syn
 	if err != nil {
 		return sync, err
 	}
-	maker := targetMaker{state: s, program: self, last: cmp.Or(basis.snapshot, &registry.Snapshot{})}
+	maker := targetMaker{grants: a.grantsIn(s, ""), program: self, last: cmp.Or(basis.snapshot, &registry.Snapshot{})}
 	var targets []link.Target
 	for _, l := range s.LinksIn(project) {
 		if link.Find(l.Client) == nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/link"
+	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/secrets"
 	"github.com/agentpkg/agentpkg/internal/stamp"
@@ -22,7 +23,7 @@ import (
 
 // A targetMaker turns the links of one scope into targets, reading each package once.
 type targetMaker struct {
-	state   *state.State
+	grants  *Grants
 	program string
 	last    *registry.Snapshot
 	lastKey string
@@ -38,16 +39,17 @@ func (m *targetMaker) target(a App, l state.Link) (link.Target, error) {
 	if err != nil {
 		return link.Target{}, err
 	}
-	grants := a.grantsIn(m.state, l.Client)
+	grants := m.grants.as(l.Client)
+	grants.app = &a
 	config.Variable = grants.skillVariables(func(err error) { m.unread.Store(&err) })
-	m.load(config)
+	m.load(config, grants)
 	t := link.Target{
 		Client: link.Find(l.Client), Place: a.placeOf(l), Copy: l.Copy, Snapshot: m.last,
 		Dir:      filepath.Join(a.Paths.Links(), linksName(l.Project), l.Client),
-		Servers:  func(plugin *registry.Plugin) []link.Server { return m.servers(grants, plugin) },
+		Servers:  func(plugin *registry.Plugin) []link.Server { return grants.linkedServers(plugin, m.program) },
 		Code:     grants.linkedCode,
-		Granted:  func(plugin *registry.Plugin) string { return m.granted(grants, plugin) },
-		AlsoUser: l.Project != "" && slices.ContainsFunc(m.state.LinksIn(""), func(u state.Link) bool { return u.Client == l.Client }),
+		Granted:  grants.granted,
+		AlsoUser: l.Project != "" && slices.ContainsFunc(grants.state.LinksIn(""), func(u state.Link) bool { return u.Client == l.Client }),
 	}
 	if home := t.Home(t.Place); l.Project == "" && home != t.Home(link.Place{UserHome: a.Paths.UserHome}) {
 		t.Dir += "-" + link.Tag(home)
@@ -61,7 +63,7 @@ func (m *targetMaker) target(a App, l state.Link) (link.Target, error) {
 		}
 		var env []string
 		for _, plugin := range m.last.Plugins() {
-			for _, server := range m.servers(grants, plugin) {
+			for _, server := range grants.linkedServers(plugin, m.program) {
 				env = append(env, server.Env...)
 			}
 		}
@@ -72,7 +74,7 @@ func (m *targetMaker) target(a App, l state.Link) (link.Target, error) {
 
 // load reads a profile's registry, unless the last profile's is the same: they
 // differ only in their switches, and in a folder of their own if there is one.
-func (m *targetMaker) load(config registry.Config) {
+func (m *targetMaker) load(config registry.Config, grants *Grants) {
 	var key strings.Builder
 	for _, root := range config.Roots {
 		m.read = append(m.read, root.Dir)
@@ -82,12 +84,20 @@ func (m *targetMaker) load(config registry.Config) {
 	}
 	if key.String() != m.lastKey {
 		m.last, m.lastKey = m.last.Reload(config), key.String()
+		// What is granted to these goes by their receipts, which planning would read one at a time.
+		owned := slices.DeleteFunc(slices.Clone(m.last.Plugins()), func(p *registry.Plugin) bool {
+			return !p.Active() || len(p.MCP.Servers)+len(p.MCP.Variables) == 0
+		})
+		parallel.Each(len(owned), func(i int) { _, _ = grants.ownerOf(owned[i]) })
+		for _, plugin := range owned {
+			m.read = append(m.read, receiptOf(plugin))
+		}
 	}
 }
 
-func (m *targetMaker) servers(grants *Grants, plugin *registry.Plugin) []link.Server {
+func (g *Grants) linkedServers(plugin *registry.Plugin, program string) []link.Server {
 	var servers []link.Server
-	for _, s := range grants.Servers(plugin) {
+	for _, s := range g.Servers(plugin) {
 		if !s.Enabled {
 			continue
 		}
@@ -96,32 +106,29 @@ func (m *targetMaker) servers(grants *Grants, plugin *registry.Plugin) []link.Se
 			Name: s.Name(), Key: s.Key, Unapproved: !s.Approved,
 			// The client's environment may have what this process's lacks.
 			NeedsInput: slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Required && !v.Stored && v.Env == "" }),
-			Command:    slices.Concat([]string{m.program}, slices.Insert(arguments, len(arguments)-1, "--agent", grants.agent)),
+			Command:    slices.Concat([]string{program}, slices.Insert(arguments, len(arguments)-1, "--agent", g.agent)),
 			Env:        append(s.EnvNames(), secrets.KeyringVariable, "DBUS_SESSION_BUS_ADDRESS"),
 		}
 		// With nothing for us to add or filter, the client connects and logs in by itself.
 		if c := s.Config; c.Transport == mcpconfig.StreamableHTTP && !c.Extended && !s.LoggedIn && len(c.Headers)+len(s.Vetoed) == 0 && !strings.ContainsAny(c.URL, "${?") {
 			server.URL, server.Env = c.URL, nil
 		}
-		servers, m.read = append(servers, server), append(m.read, receiptOf(plugin))
+		servers = append(servers, server)
 	}
 	return servers
 }
 
 // granted says which hooks are approved, and where each value that skills show comes from.
-func (m *targetMaker) granted(grants *Grants, plugin *registry.Plugin) string {
+func (g *Grants) granted(plugin *registry.Plugin) string {
 	// This is the grant of any source, since finding the plugin's own would read every receipt.
-	grant := m.state.Grants[grants.app.Paths.ScopeKey(paths.Scope(plugin.Root.Scope))][plugin.Name]
+	grant := g.state.Grants[g.app.Paths.ScopeKey(paths.Scope(plugin.Root.Scope))][plugin.Name]
 	granted := grant.Source + " " + grant.Hooks
-	shown := slices.DeleteFunc(slices.Clone(plugin.MCP.Variables), func(v mcpconfig.Variable) bool { return v.Secret })
-	if len(shown) == 0 {
-		return granted
-	}
-	m.read = append(m.read, receiptOf(plugin))
-	o, ownerErr := grants.app.ownerOf(plugin)
-	for _, v := range shown {
-		binding, err := grants.binding(o, "", v.Name)
-		granted += fmt.Sprintln(binding, os.Getenv(binding.Env), ownerErr, err)
+	for _, v := range plugin.MCP.Variables {
+		if !v.Secret {
+			o, ownerErr := g.ownerOf(plugin)
+			binding, err := g.binding(o, "", v.Name)
+			granted += fmt.Sprintln(binding, os.Getenv(binding.Env), ownerErr, err)
+		}
 	}
 	return granted
 }

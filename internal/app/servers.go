@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentpkg/agentpkg/internal/disk"
 	"github.com/agentpkg/agentpkg/internal/fault"
+	"github.com/agentpkg/agentpkg/internal/parallel"
 	"github.com/agentpkg/agentpkg/internal/paths"
 	"github.com/agentpkg/agentpkg/internal/text"
 	"github.com/agentpkg/agentpkg/manifest"
@@ -70,13 +71,14 @@ func (s *Server) Name() string { return s.Plugin + "/" + s.Key }
 // another plugin of the same name stands in front of.
 func (a *App) Servers(snapshot *registry.Snapshot, agent string) ([]*Server, error) {
 	grants, err := a.Grants(agent)
-	var servers []*Server
-	for _, plugin := range snapshot.Plugins() {
-		if inUse := snapshot.Plugin(plugin.Name); inUse == nil || inUse == plugin {
-			servers = append(servers, grants.Servers(plugin)...)
+	plugins := snapshot.Plugins()
+	servers := make([][]*Server, len(plugins))
+	parallel.Each(len(plugins), func(i int) {
+		if inUse := snapshot.Plugin(plugins[i].Name); inUse == nil || inUse == plugins[i] {
+			servers[i] = grants.Servers(plugins[i])
 		}
-	}
-	return servers, err
+	})
+	return slices.Concat(servers...), err
 }
 
 // Servers returns a plugin's servers, valid or not, by key.
@@ -84,8 +86,8 @@ func (g *Grants) Servers(plugin *registry.Plugin) []*Server {
 	if len(plugin.MCP.Servers)+len(plugin.MCP.Skipped) == 0 {
 		return nil
 	}
-	owner, ownerErr := g.app.ownerOf(plugin)
-	grant, switches := owner.grant(g.state), g.state.Switches[owner.scopeKey].For(g.agent)
+	owner, ownerErr := g.ownerOf(plugin)
+	grant, switches := owner.grant(g.state), g.switches()[scopedPlugin{owner.scopeKey, plugin.Name}]
 	var servers []*Server
 	add := func(config mcpconfig.Server, invalid error) {
 		s := &Server{

@@ -104,7 +104,7 @@ func (g *Grants) skillVariables(failed func(error)) func(*registry.Plugin, strin
 		if !declared || credential.Named(name) {
 			return "", false
 		}
-		o, ownerErr := g.app.ownerOf(plugin)
+		o, ownerErr := g.ownerOf(plugin)
 		if ownerErr != nil {
 			return "", false
 		}

@@ -61,8 +61,10 @@ func (r Record) Union(after Record) Record {
 
 // A document is the syntax of one file, as UTF-8.
 type document interface {
-	// values returns the content as encoding/json would decode it.
+	// values returns the content as encoding/json would decode it, and uses the document up.
 	values() (map[string]any, error)
+	// open comes before any edit.
+	open() error
 	// remove takes entries out, except those that hold a comment, which it returns.
 	remove(entries []Entry) (kept []Entry)
 	add(entries []Entry) error
@@ -72,17 +74,18 @@ type document interface {
 
 // A File is a configuration file that has been read.
 type File struct {
-	name     string
-	text     []byte
-	encoding encoding.Encoding
-	record   Record
-	values   map[string]any
-	ours     map[string][]Entry
+	name string
+	// data is the file as it was read, and text the same in UTF-8.
+	data, text []byte
+	encoding   encoding.Encoding
+	record     Record
+	values     map[string]any
+	ours       map[string][]Entry
 }
 
 // Parse reads a file that may be empty. The name's extension gives the syntax.
 func Parse(name string, data []byte, record Record) (*File, error) {
-	f := &File{name: name, encoding: encodingOf(data), record: record, ours: map[string][]Entry{}}
+	f := &File{name: name, data: data, encoding: encodingOf(data), record: record, ours: map[string][]Entry{}}
 	f.text, _ = f.encoding.NewDecoder().Bytes(data) // What it cannot read fails the next test.
 	if again, _ := f.encoding.NewEncoder().Bytes(f.text); !bytes.Equal(again, data) || !utf8.Valid(f.text) {
 		return nil, errors.New("it is not UTF-8 or UTF-16 text")
@@ -157,11 +160,15 @@ type Edit struct {
 // Reconcile adds the wanted entries, and takes out any other of ours.
 func (f *File) Reconcile(want []Entry) (Edit, error) {
 	var edit Edit
+	add, stale := f.compare(want, &edit)
+	if len(add)+len(stale) == 0 && len(edit.Record.Entries) == len(f.record.Entries) {
+		edit.Data, edit.Record.Parents = f.data, f.record.Parents
+		return edit, nil
+	}
 	doc := f.document(f.text)
-	if _, err := doc.values(); err != nil {
+	if err := doc.open(); err != nil {
 		return Edit{}, err
 	}
-	add, stale := f.compare(want, &edit)
 	for _, commented := range doc.remove(stale) {
 		edit.Edited = append(edit.Edited, commented)
 		if i := slices.IndexFunc(add, func(e Entry) bool { return e.key() == commented.key() }); i >= 0 {
@@ -195,14 +202,14 @@ func (f *File) compare(want []Entry, edit *Edit) (add, stale []Entry) {
 		seen[entry.key()] = true
 		wanted, written := i < len(want), f.ours[entry.key()]
 		value, found := lookup(f.values, entry.Path)
-		ours := slices.IndexFunc(written, func(e Entry) bool { return e.is(value) })
-		switch {
-		case !found:
-		case wanted && entry.is(value):
+		if found && wanted && entry.is(value) {
 			if written != nil {
 				edit.Record.Entries = append(edit.Record.Entries, entry)
 			}
 			continue
+		}
+		switch ours := slices.IndexFunc(written, func(e Entry) bool { return e.is(value) }); {
+		case !found:
 		case ours >= 0:
 			stale = append(stale, written[ours])
 		case written == nil:

@@ -26,21 +26,31 @@ type jsonDocument struct {
 }
 
 func (d *jsonDocument) values() (values map[string]any, err error) {
+	// Most files are plain JSON, and the tree that editing needs is twenty times their size.
+	if json.Unmarshal([]byte(d.text), &values) == nil && values != nil {
+		return values, nil
+	}
+	if err := d.open(); err != nil || d.root.Value == nil {
+		return nil, err
+	}
+	d.root.Minimize()
+	return values, json.Unmarshal(d.root.Pack(), &values)
+}
+
+func (d *jsonDocument) open() (err error) {
 	if hujson.Extra(d.text + "\n").IsValid() {
-		return nil, nil // It holds no value yet.
+		return nil // It holds no value yet.
 	}
 	if !strings.HasSuffix(d.text, "\n") {
 		d.padding = "\n"
 	}
 	if d.root, err = hujson.Parse([]byte(d.text + d.padding)); err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+		return errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	}
 	if d.root.Value.Kind() != '{' {
-		return nil, errors.New("it does not hold a JSON object")
+		return errors.New("it does not hold a JSON object")
 	}
-	plain := d.root.Clone()
-	plain.Minimize()
-	return values, json.Unmarshal(plain.Pack(), &values)
+	return nil
 }
 
 // find returns the last member of a name, which is the one that readers take, or -1.
@@ -76,7 +86,7 @@ func (d *jsonDocument) add(entries []Entry) error {
 			root = d.eol + root
 		}
 		d.text, d.parents = d.text+root, []Parent{{Made: true, Blank: root}}
-		if _, err := d.values(); err != nil {
+		if err := d.open(); err != nil {
 			return err
 		}
 	}

@@ -25,8 +25,11 @@ func (d *tomlDocument) values() (values map[string]any, err error) {
 	return values, err
 }
 
+func (d *tomlDocument) open() error { return nil }
+
 func (d *tomlDocument) add(entries []Entry) error {
 	var tables []string
+	takesHeaders := map[string]bool{}
 	for _, entry := range entries {
 		var values map[string]json.RawMessage
 		if err := json.Unmarshal(entry.Value, &values); err != nil {
@@ -39,11 +42,14 @@ func (d *tomlDocument) add(entries []Entry) error {
 		for _, key := range entry.Path {
 			keys = append(keys, tomlKey(key))
 		}
-		if parent := d.inlineParent(entry); parent != nil {
-			d.addInline(parent, keys[len(keys)-1], fields)
-		} else {
-			tables = append(tables, strings.Join(append([]string{"[" + strings.Join(keys, ".") + "]"}, fields...), d.eol))
+		if parent := strings.Join(keys[:len(keys)-1], "."); !takesHeaders[parent] {
+			if inline := d.inlineParent(entry); inline != nil {
+				d.addInline(inline, keys[len(keys)-1], fields)
+				continue
+			}
+			takesHeaders[parent] = true
 		}
+		tables = append(tables, strings.Join(append([]string{"[" + strings.Join(keys, ".") + "]"}, fields...), d.eol))
 	}
 	if body := trimLineEnd(d.text); d.text != "" {
 		d.text = strings.Join(append([]string{body}, tables...), d.eol+d.eol) + d.text[len(body):]
@@ -119,16 +125,20 @@ func (d *tomlDocument) remove(entries []Entry) (kept []Entry) {
 	for _, entry := range entries {
 		left[entry.key()] = true
 	}
+	// The text that stays is gathered from the end, so that none is copied twice.
+	var tail []string
+	wasFirst := false
 	for _, t := range slices.Backward(d.tables()) {
 		if !left[t.entry.key()] || t.commented {
 			continue
 		}
 		delete(left, t.entry.key())
-		before, after := trimLineEnd(trimLineEnd(d.text[:t.start])), d.text[t.end:]
-		if t.start == 0 {
-			after = strings.TrimPrefix(strings.TrimPrefix(after, d.eol), d.eol)
-		}
-		d.text = before + after
+		tail, d.text = append(tail, d.text[t.end:]), trimLineEnd(trimLineEnd(d.text[:t.start]))
+		wasFirst = t.start == 0
+	}
+	slices.Reverse(tail)
+	if d.text += strings.Join(tail, ""); wasFirst {
+		d.text = strings.TrimPrefix(strings.TrimPrefix(d.text, d.eol), d.eol)
 	}
 	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return !left[e.key()] || d.removeInline(e) })
 }
