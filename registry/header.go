@@ -52,7 +52,7 @@ func readHeader(name string, doc *skill.Document, revision string) Header {
 	h := Header{
 		Description:    doc.Description(),
 		Revision:       revision,
-		ArgumentHint:   doc.Text("argument-hint"),
+		ArgumentHint:   doc.ArgumentHint(),
 		Aliases:        list(",", "aliases"),
 		Triggers:       list(",;", "triggers"),
 		ExampleQueries: list("", "example_queries", "example-queries", "when_to_use", "when-to-use"),
@@ -63,9 +63,6 @@ func readHeader(name string, doc *skill.Document, revision string) Header {
 		FromCommand:    metadata[skill.OriginKey] == skill.OriginCommand,
 	}
 	h.UserOnly, _ = doc.Bool("disable-model-invocation")
-	if h.ArgumentHint == "" && doc.Has("argument-hint") {
-		h.ArgumentHint = "[" + strings.Join(doc.List("argument-hint"), ", ") + "]" // "[file]" reads as a list.
-	}
 	if own := doc.Name(); own != "" && own != name {
 		h.Aliases = append(h.Aliases, own)
 	}

@@ -66,7 +66,7 @@ func (a *App) Doctor(ctx context.Context, options DoctorOptions) Health {
 		c.checkTrust,
 		c.checkCatalog,
 		c.checkExecute,
-		c.checkLinks,
+		c.checkLinks, // It uses the snapshot up.
 	} {
 		check(ctx)
 	}

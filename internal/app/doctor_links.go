@@ -15,7 +15,9 @@ func (c *checkup) checkLinks(context.Context) {
 		return // Nobody knows what they should have.
 	}
 	for _, project := range c.linkedProjects(c.state) {
-		sync, err := c.compareLinks(c.state, project, linkBasis{snapshot: c.snapshot})
+		basis := linkBasis{snapshot: c.snapshot}
+		c.snapshot = nil // Planning makes one of its own from this, and needs the room.
+		sync, err := c.compareLinks(c.state, project, basis)
 		if err != nil {
 			c.reportError(link.CodeFailed, c.ledgerPath(project), err)
 			continue

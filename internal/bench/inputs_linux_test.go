@@ -72,23 +72,40 @@ func (p prose) skill(name string) string {
 
 // generated returns a marketplace of Claude plugins, with ten files in each.
 func (w world) generated(plugins int) market {
+	return w.marketOf("generated", plugins, func(p prose, i int) map[string]string {
+		files := map[string]string{
+			"commands/run.md":  "---\ndescription: Runs it.\n---\n" + p.text(3000),
+			"agents/helper.md": p.skill("helper"),
+			"README.md":        p.text(2000),
+		}
+		for j := range 3 {
+			skill := fmt.Sprintf("skill-%d-%d", i, j)
+			files["skills/"+skill+"/SKILL.md"], files["skills/"+skill+"/notes.md"] = p.skill(skill), p.text(4000)
+		}
+		return files
+	})
+}
+
+// runnable returns a marketplace whose plugins each have a server, a hook and a skill.
+func (w world) runnable(plugins int) market {
+	return w.marketOf("runnable", plugins, func(p prose, i int) map[string]string {
+		return map[string]string{
+			".mcp.json":              fmt.Sprintf(`{"main": {"command": "server", "args": ["%d"]}}`, i),
+			"hooks/hooks.json":       fmt.Sprintf(`{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "echo %d"}]}]}}`, i),
+			"skills/review/SKILL.md": p.skill("review"),
+		}
+	})
+}
+
+func (w world) marketOf(kind string, plugins int, filesOf func(p prose, i int) map[string]string) market {
 	plugins = w.size(plugins)
-	name := fmt.Sprint("generated-", plugins)
+	name := fmt.Sprint(kind, "-", plugins)
 	return once(w, name, func() market {
 		m, p := market{dir: filepath.Join(w.dir, name), name: name, pick: "plugin-1"}, newProse()
 		var entries []string
 		for i := range plugins {
-			plugin := fmt.Sprint("plugin-", i)
-			files := map[string]string{
-				".claude-plugin/plugin.json": fmt.Sprintf(`{"name": %q, "version": "1.0.0"}`, plugin),
-				"commands/run.md":            "---\ndescription: Runs it.\n---\n" + p.text(3000),
-				"agents/helper.md":           p.skill("helper"),
-				"README.md":                  p.text(2000),
-			}
-			for j := range 3 {
-				skill := fmt.Sprintf("skill-%d-%d", i, j)
-				files["skills/"+skill+"/SKILL.md"], files["skills/"+skill+"/notes.md"] = p.skill(skill), p.text(4000)
-			}
+			plugin, files := fmt.Sprint("plugin-", i), filesOf(p, i)
+			files[".claude-plugin/plugin.json"] = fmt.Sprintf(`{"name": %q, "version": "1.0.0"}`, plugin)
 			testenv.WriteFiles(w, m.folder(plugin), files)
 			entries = append(entries, fmt.Sprintf(`{"name": %q, "source": "./plugins/%[1]s", "description": "Reviews %s"}`, plugin, p.text(100)))
 		}

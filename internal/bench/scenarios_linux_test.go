@@ -63,7 +63,12 @@ func clones(url string) *contender {
 
 func oneFromGit(w world, url string) *contest {
 	m := w.wshobson()
-	return &contest{ours: installs(w, 1, url, "--pick", m.pick), peers: gitPeers(w, m, url), targets: []target{timesFastestPeer(0.5)}}
+	// The floor has the trees, and is yet to ask for any file.
+	fetch := line{"git", "clone", "--quiet", "--bare", "--depth=1", "--filter=blob:none", url, "../home/clone"}
+	return &contest{
+		ours: installs(w, 1, url, "--pick", m.pick), peers: gitPeers(w, m, url), targets: []target{timesFastestPeer(0.5)},
+		yardsticks: []*contender{{name: "a filtered fetch", timed: []line{fetch}, did: holds("clone/objects/pack", "", 2)}},
+	}
 }
 
 func oneOfMany(w world) *contest {

@@ -39,11 +39,12 @@ func (c command) title() string {
 	return "`" + timed + "`" + state
 }
 
+const linkFive = "link claude codex copilot gemini opencode"
+
 func commands() []command {
 	const remove, install = "remove PLUGIN", "install MARKET --pick PLUGIN"
 	const addServer = "mcp add demo --approve --yes -- SERVER " + serverArgument
 	const addGuarded, addMarket = "mcp add guarded GUARDED --approve --yes", "marketplace add MARKET"
-	const linkFive = "link claude codex copilot gemini opencode"
 	return []command{
 		{"", "--help", "install", false},
 		{"", "list --json", "PLUGIN", true},
@@ -93,7 +94,8 @@ func commands() []command {
 	}
 }
 
-func (c command) contender(w world, m market) *contender {
+// contender takes any more flags for the user's install.
+func (c command) contender(w world, m market, flags ...string) *contender {
 	fill := strings.NewReplacer("PLUGIN", m.pick, "MARKET", m.dir, "FOLDER", m.folder(m.pick), "INSTALLED", "../home/.agentpkg/plugins/"+m.pick,
 		"NAME", m.name, "SERVER", must(os.Executable()), "GUARDED", w.guarded.URL+"/mcp").Replace
 	parse := func(text string) line {
@@ -111,7 +113,7 @@ func (c command) contender(w world, m market) *contender {
 	for text := range strings.FieldsFuncSeq(c.before, func(r rune) bool { return r == ';' }) {
 		each.before = append(each.before, parse(text))
 	}
-	return each.as(w, parse("install MARKET --all --local-only"), parse("marketplace add MARKET"))
+	return each.as(w, append(parse("install MARKET --all --local-only"), flags...), parse("marketplace add MARKET"))
 }
 
 // cold has a contender start each round without agentpkg's cache.
@@ -182,6 +184,14 @@ func tenfold() []scenario {
 				return c.contender(w, w.generated(size)), nil
 			}))
 		}
+	}
+	for _, c := range []command{
+		{"", "mcp list --json", "PLUGIN", true},
+		{linkFive + "; enable PLUGIN", "disable PLUGIN # with five clients linked", "PLUGIN", true},
+	} {
+		all = append(all, grows("4,000 servers and hooks: "+c.title(), 4000, func(w world, size int) (*contender, []*contender) {
+			return c.contender(w, w.runnable(size), "--approve"), nil
+		}))
 	}
 	return all
 }

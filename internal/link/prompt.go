@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/agentpkg/agentpkg/internal/limits"
 	"github.com/agentpkg/agentpkg/internal/rootfs"
@@ -125,8 +124,8 @@ func expand(snapshot *registry.Snapshot, s *registry.Skill, doc *skill.Document)
 // refuses the whole skill for that.
 func withTextHint(doc *skill.Document) *skill.Document {
 	const field = "argument-hint"
-	if doc.Has(field) && doc.Text(field) == "" {
-		if quoted, err := doc.Set(field, "["+strings.Join(doc.List(field), ", ")+"]"); err == nil {
+	if hint := doc.ArgumentHint(); hint != doc.Text(field) {
+		if quoted, err := doc.Set(field, hint); err == nil {
 			return quoted
 		}
 	}

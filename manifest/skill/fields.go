@@ -145,3 +145,12 @@ func (d *Document) JSON() (json.RawMessage, error) {
 	}
 	return encoded, nil
 }
+
+// ArgumentHint returns the argument-hint field as text, even where "[file]" reads as a list.
+func (d *Document) ArgumentHint() string {
+	const field = "argument-hint"
+	if hint := d.Text(field); hint != "" || !d.Has(field) {
+		return hint
+	}
+	return "[" + strings.Join(d.List(field), ", ") + "]"
+}

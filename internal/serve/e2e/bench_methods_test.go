@@ -71,18 +71,21 @@ func BenchmarkMethods(b *testing.B) {
 			u.Run("agentpkg", "enable", "--tool", "execute")
 			u.Run("agentpkg", "skills", "find", "anything")
 			m := methodTimer{user: u, times: map[string]*timings{}}
-			if setting.transport == "stdio" {
-				m.time("start and handshake", func() { m.client = u.stdio(servetest.Handshake, "agentpkg", "serve").Client })
-			} else {
-				m.time("start and handshake", func() {
-					m.client = servetest.OverHTTP(b.Context(), u.listen("--manage-skills", "--execute", "--gateway"), token, servetest.Handshake)
-				})
+			connect := func(revision string) {
+				if setting.transport == "stdio" {
+					m.client = u.stdio(revision, "agentpkg", "serve").Client
+				} else {
+					m.client = servetest.OverHTTP(b.Context(), u.listen("--manage-skills", "--execute", "--gateway"), token, revision)
+				}
 			}
+			m.time("start and handshake", func() { connect(servetest.Handshake) })
 			for b.Loop() {
 				for range 5 { // A round takes longer than a benchmark is given.
 					m.round()
 				}
 			}
+			connect(servetest.Stateless)
+			m.statelessRound()
 			names, head = m.names, head+fmt.Sprintf(" %s, %d skills |", setting.transport, setting.skills)
 			for name, times := range m.times {
 				cells[name] += fmt.Sprintf(" %.0f, %.0f |", (*times)[0], times.median())
@@ -117,6 +120,22 @@ func (m *methodTimer) ask(name string, r request) string {
 		m.t.Fatalf("%s %s: %.300s, %v", r.method, r.params, answer, err)
 	}
 	return string(answer)
+}
+
+// statelessRound times what only the revision with no handshake has.
+func (m *methodTimer) statelessRound() {
+	_, err := m.client.Call("server/discover", "{}") // Its time is the server's start.
+	m.check(err)
+	for range burst {
+		m.ask("`server/discover`", request{"server/discover", "{}", "resources"})
+	}
+	for range burst {
+		m.time("`subscriptions/listen`, until acknowledged", func() {
+			m.check(m.client.Start("subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`))
+			_, err := m.client.Await("notifications/subscriptions/acknowledged")
+			m.check(err)
+		})
+	}
 }
 
 func (m *methodTimer) round() {
