@@ -16,7 +16,10 @@ import (
 
 // Encode returns a value's stored form. It panics on a kind that has none, such as
 // an interface.
-func Encode[T any](value *T) []byte { return encode(nil, reflect.ValueOf(value).Elem()) }
+func Encode[T any](value *T) []byte { return Append(nil, value) }
+
+// Append is Encode into a buffer.
+func Append[T any](out []byte, value *T) []byte { return encode(out, reflect.ValueOf(value).Elem()) }
 
 func encode(out []byte, v reflect.Value) []byte {
 	switch kind := v.Kind(); {

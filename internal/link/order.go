@@ -141,15 +141,18 @@ func (l *linker) placeBundle(name, dir string) bundlePlace {
 
 // claims holds the folder from which each of our entries comes. Clients may share a
 // folder of entries, and yet see different skills under one name.
-type claims map[[2]string]string
+type claims map[string]map[string]string
 
 // claim reports whether an entry is this source's, which it is if it was free.
 func (c claims) claim(folder, entry, source string) bool {
-	key := [2]string{folder, entry}
-	if _, claimed := c[key]; !claimed {
-		c[key] = source
+	if c[folder] == nil {
+		c[folder] = map[string]string{}
 	}
-	return c[key] == source
+	owner, claimed := c[folder][entry]
+	if !claimed {
+		c[folder][entry] = source
+	}
+	return !claimed || owner == source
 }
 
 // isTaken reports whether a path in a client's folder holds something that is not ours.
@@ -209,13 +212,15 @@ type spelling struct {
 func spellingOf(s *registry.Skill) spelling { return spelling{skill.Slug(s.ID), len(s.ID)} }
 
 func (l *linker) ties() map[spelling]int {
-	if l.tied == nil {
-		l.tied = map[spelling]int{}
+	tied := l.tied[l.Snapshot]
+	if tied == nil {
+		tied = map[spelling]int{}
 		for _, s := range l.Snapshot.Skills() {
 			if s.State == registry.Ambiguous {
-				l.tied[spellingOf(s)]++
+				tied[spellingOf(s)]++
 			}
 		}
+		l.tied[l.Snapshot] = tied
 	}
-	return l.tied
+	return tied
 }

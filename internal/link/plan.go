@@ -45,8 +45,9 @@ type planner struct {
 	linkers    []*linker
 	// sites differs when a target has moved, or gets its files in another way.
 	sites  string
-	placed placements
 	claims claims
+	// tied counts the skills that tie for a name, by what their ids come to.
+	tied map[*registry.Snapshot]map[spelling]int
 }
 
 // itemsAtOnce bounds the memory that orders and shares take.
@@ -56,7 +57,7 @@ const itemsAtOnce = 64
 // ours. With a nil memo the plan is thorough, as [ledger.Ledger.Compare] is, and is not
 // one to remember.
 func Prepare(targets []Target, made *ledger.Ledger, last *Memo) Plan {
-	p := &planner{made: made, thorough: last == nil, placed: placements{}, claims: claims{}, remembered: map[item]*itemMemo{}}
+	p := &planner{made: made, thorough: last == nil, claims: claims{}, tied: map[*registry.Snapshot]map[spelling]int{}, remembered: map[item]*itemMemo{}}
 	if last != nil && last.Ledger == made.Stamp() {
 		for _, it := range last.Items {
 			p.remembered[it.Item] = it
@@ -70,6 +71,7 @@ func Prepare(targets []Target, made *ledger.Ledger, last *Memo) Plan {
 		p.linkers = append(p.linkers, l)
 		p.sites += fmt.Sprintf("%q %v %q %t %q %q %q\n", l.Name, l.Place, l.Dir, l.Copy, l.route.skills, l.route.plugins, l.looksIn)
 	}
+	p.sites = digestOf([]byte(p.sites))
 	for batch := range slices.Chunk(p.listItems(), itemsAtOnce) {
 		p.planItems(batch)
 	}
@@ -132,8 +134,13 @@ func (p *planner) planItems(items []item) {
 	}
 	parallel.Each(len(jobs), func(i int) { p.fill(jobs[i]) })
 	for _, j := range jobs {
+		placed := placements{}
 		for i, l := range p.linkers {
 			l.accept(j.orders[i], j.shares[i])
+			placed.add(&l.site, j.orders[i], j.shares[i])
+		}
+		for i, l := range p.linkers {
+			l.noteReached(j.orders[i], placed)
 		}
 		maps.Copy(p.Want.Files, j.files)
 		p.Want.Keep, p.items = append(p.Want.Keep, j.kept.all), append(p.items, j.memo)
@@ -142,7 +149,7 @@ func (p *planner) planItems(items []item) {
 
 // fill packs a job's orders, unless the same ones were packed from the same files and are still in place.
 func (p *planner) fill(j *job) {
-	orders := digestOf(append(flat.Encode(&j.orders), p.sites...))
+	orders := digestOf(flat.Append(make([]byte, 0, 4<<10), &j.orders)) + p.sites
 	if last := p.remembered[j.item]; last != nil && last.Orders == orders && last.unchanged() {
 		j.memo, j.kept = last, last.Made.Paths
 		flat.Decode(last.Shares, &j.shares)
@@ -177,8 +184,9 @@ type linker struct {
 	loose   map[string]*registry.Skill
 	folders []skillFolder
 	bundles []bundle
-	// tied counts the skills that tie for a name, by what their ids come to.
-	tied map[spelling]int
+	// reached holds, by id, the skills that it finds twice or was not given, and the
+	// titles of the clients by whose links it does.
+	reached map[string][]string
 	// serverNames holds how often each name is wanted, and ownServers the file
 	// of each of the user's.
 	serverNames map[string]int
@@ -190,7 +198,7 @@ type linker struct {
 func (p *planner) newLinker(target Target) *linker {
 	l := &linker{
 		planner: p, site: site{Target: target, route: target.route(target.Place)}, report: newReport(target),
-		plugins: map[string]*registry.Plugin{}, loose: map[string]*registry.Skill{},
+		plugins: map[string]*registry.Plugin{}, loose: map[string]*registry.Skill{}, reached: map[string][]string{},
 	}
 	if !l.contained(l.route.skills) || !l.contained(l.route.plugins) {
 		return l
@@ -218,7 +226,6 @@ func (p *planner) newLinker(target Target) *linker {
 // accept adds what came of an order to the target's report and configuration.
 func (l *linker) accept(o order, s share) {
 	l.findings.merge(s.Findings)
-	l.placed.add(&l.site, o, s)
 	for i, outcome := range s.Skills {
 		if outcome != leftOut {
 			l.report.Skills = append(l.report.Skills, o.Skills[i].ID)

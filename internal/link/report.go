@@ -118,10 +118,25 @@ func (l *linker) finishReport() Report {
 	return l.report
 }
 
+// noteReached keeps what reportVisible may need of one item's placements.
+func (l *linker) noteReached(o order, placed placements) {
+	given := make(map[string]bool, len(o.Skills))
+	for _, s := range o.Skills {
+		given[s.ID] = true
+	}
+	for _, dir := range l.looksIn {
+		for id := range placed[dir] {
+			if through := placed.through(&l.site, id); len(through) > 1 || !given[id] {
+				l.reached[id] = through
+			}
+		}
+	}
+}
+
 // reportVisible says what the client finds that it should not, or finds twice.
 func (l *linker) reportVisible() {
 	for _, s := range l.Snapshot.Skills() {
-		through := l.placed.through(&l.site, s.ID)
+		through := l.reached[s.ID]
 		wanted := s.Offered() && l.Serve == nil
 		switch {
 		case len(through) > 1 || len(through) == 1 && !wanted:

@@ -51,7 +51,7 @@ type stamped struct {
 // seal reports whether each path's stamp passes a test.
 func (s *stamped) seal(test func(stamp.Stamp) bool) (passed bool) {
 	const size = 32
-	paths := slices.Collect(s.Paths.all)
+	paths := slices.AppendSeq(make([]string, 0, 32), s.Paths.all)
 	stamps := make([]byte, len(paths)*size)
 	look := stamp.Of
 	if s.Own {

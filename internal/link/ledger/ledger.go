@@ -145,7 +145,20 @@ func Open(path string) (*Ledger, error) {
 	if l.record = l.recoded(unescape); len(l.Pending) > 0 {
 		l.settle()
 	}
+	shareMarks(l.Files)
 	return l, nil
+}
+
+// shareMarks keeps one copy of each, since most are the same for every client.
+func shareMarks(files map[string]mark) {
+	seen := map[mark]mark{}
+	for name, made := range files {
+		if first, ok := seen[made]; ok {
+			files[name] = first
+		} else {
+			seen[made] = made
+		}
+	}
 }
 
 // Exists reports whether there is a ledger at a path, or what a killed run left of one.

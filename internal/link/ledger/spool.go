@@ -7,7 +7,7 @@ import (
 )
 
 // maxHeld is how much of the data to be written stays in memory.
-const maxHeld = 4 << 20
+const maxHeld = 1 << 20
 
 // A spool holds the rest until it is written, in a temporary file that is made if needed.
 type spool struct {
