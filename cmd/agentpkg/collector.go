@@ -16,7 +16,7 @@ const (
 	leastGrowth, mostGrowth = 20, 400
 	// With the program's own pages and the heap's gaps, these come to less than 150
 	// and 100 MB. Each client runs a server of its own, so a server gets less.
-	commandAllowance, serverAllowance = 84 << 20, 32 << 20
+	commandAllowance, serverAllowance = 78 << 20, 32 << 20
 )
 
 // allowance is the heap past which the collector works harder.

@@ -163,7 +163,9 @@ func (a *App) compareLinks(s *state.State, project string, basis linkBasis) (syn
 	}
 	sync.plan = link.Prepare(targets, sync.made, basis.memo)
 	sync.plan.Read, sync.unread = append(sync.plan.Read, maker.read...), maker.unread.Load()
-	sync.change = sync.made.Compare(sync.plan.Want, basis.memo == nil)
+	want := sync.plan.Want
+	sync.plan.Want = ledger.Want{} // It is large, and the change lets go of it piece by piece.
+	sync.change = sync.made.Compare(want, basis.memo == nil)
 	if basis.memo == nil {
 		sync.made.Close() // Only a sync applies the change.
 	}

@@ -122,15 +122,15 @@ func (g *Grants) linkedServers(plugin *registry.Plugin, program string) []link.S
 func (g *Grants) granted(plugin *registry.Plugin) string {
 	// This is the grant of any source, since finding the plugin's own would read every receipt.
 	grant := g.state.Grants[g.app.Paths.ScopeKey(paths.Scope(plugin.Root.Scope))][plugin.Name]
-	granted := grant.Source + " " + grant.Hooks
+	granted := fmt.Appendln(nil, grant.Source, grant.Hooks)
 	for _, v := range plugin.MCP.Variables {
 		if !v.Secret {
 			o, ownerErr := g.ownerOf(plugin)
 			binding, err := g.binding(o, "", v.Name)
-			granted += fmt.Sprintln(binding, os.Getenv(binding.Env), ownerErr, err)
+			granted = fmt.Appendln(granted, binding, os.Getenv(binding.Env), ownerErr, err)
 		}
 	}
-	return granted
+	return string(granted)
 }
 
 func receiptOf(plugin *registry.Plugin) string { return filepath.Join(plugin.Dir, install.ReceiptFile) }

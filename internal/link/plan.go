@@ -117,7 +117,7 @@ type job struct {
 	orders []order
 	shares []share
 	// files holds those that are not there yet as wanted, and kept the rest.
-	files map[string]ledger.File
+	files fileList
 	kept  pathList
 }
 
@@ -142,7 +142,7 @@ func (p *planner) planItems(items []item) {
 		for i, l := range p.linkers {
 			l.noteReached(j.orders[i], placed)
 		}
-		maps.Copy(p.Want.Files, j.files)
+		p.Want.More = append(p.Want.More, j.files.all)
 		p.Want.Keep, p.items = append(p.Want.Keep, j.kept.all), append(p.items, j.memo)
 	}
 }
@@ -163,13 +163,14 @@ func (p *planner) fill(j *job) {
 		}
 	}
 	made := listOf(slices.Collect(maps.Keys(c.files)))
-	j.kept, j.files = listOf(p.made.Sift(c.files, p.thorough)), c.files
+	j.kept = listOf(p.made.Sift(c.files, p.thorough))
+	j.files = fileListOf(c.files)
 	if p.thorough {
 		return
 	}
 	j.memo = &itemMemo{
 		Item: j.item, Orders: orders, Shares: flat.Encode(&j.shares), Read: stamped{Paths: listOf(c.read)}, Made: stamped{Paths: made, Own: true},
-		fresh: true, unfinished: len(j.files) > 0,
+		fresh: true, unfinished: len(c.files) > 0,
 	}
 }
 

@@ -10,36 +10,6 @@ import (
 	"github.com/agentpkg/agentpkg/internal/stamp"
 )
 
-// A pathList holds sorted paths in a fifth of their room. Each is the length that it
-// shares with the one before, the length of the rest, and the rest.
-type pathList []byte
-
-// listOf reorders its argument.
-func listOf(paths []string) (list pathList) {
-	slices.Sort(paths)
-	last := ""
-	for _, name := range slices.Compact(paths) {
-		shared := 0
-		for shared < min(len(name), len(last)) && name[shared] == last[shared] {
-			shared++
-		}
-		list = binary.AppendUvarint(binary.AppendUvarint(list, uint64(shared)), uint64(len(name)-shared))
-		list, last = append(list, name[shared:]...), name
-	}
-	return list
-}
-
-func (list pathList) all(yield func(string) bool) {
-	for name := ""; len(list) > 0; {
-		shared, n := binary.Uvarint(list)
-		length, m := binary.Uvarint(list[n:])
-		rest := list[n+m:]
-		if name, list = name[:shared]+string(rest[:length]), rest[length:]; !yield(name) {
-			return
-		}
-	}
-}
-
 // stamped is some paths and, once it is sealed, a digest of how they were.
 type stamped struct {
 	Paths pathList

@@ -53,6 +53,7 @@ func (c *Change) Apply() error {
 			delete(c.next.Files, name)
 		}
 	})
+	c.want.Files = nil // It is large, and done with.
 	if c.writeConfigs() {
 		c.removeFolders()
 	}

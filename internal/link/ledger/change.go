@@ -57,6 +57,11 @@ const (
 // Compare works out a change, and makes none. Unless it is thorough, it takes a
 // copy whose source is the same to be intact as long as it exists.
 func (l *Ledger) Compare(want Want, thorough bool) *Change {
+	files := map[string]File{}
+	for _, more := range append(slices.Clip(want.More), maps.All(want.Files)) {
+		maps.Insert(files, more)
+	}
+	want.Files, want.More = files, nil
 	c := &Change{ledger: l, want: want, next: newRecord(), folders: map[string]folderState{}, removed: map[string]bool{}}
 	c.next.Files = make(map[string]mark, max(len(l.Files), len(want.Files)))
 	for _, kept := range want.Keep {
@@ -78,6 +83,7 @@ func (l *Ledger) Compare(want Want, thorough bool) *Change {
 	for i, name := range names {
 		c.compareFile(name, wanted[i], found[i])
 	}
+	shareMarks(c.next.Files)
 	c.compareConfigs()
 	return c
 }

@@ -34,7 +34,9 @@ const version = 1
 type Want struct {
 	Files   map[string]File
 	Configs map[string][]configedit.Entry
-	// Keep holds more files, which are known to be as the ledger records them.
+	// More holds more files, in whatever takes less room than a map.
+	More []iter.Seq2[string, File]
+	// Keep holds yet more, which are known to be as the ledger records them.
 	Keep []iter.Seq[string]
 }
 
