@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/agentpkg/agentpkg/internal/app"
-	"github.com/agentpkg/agentpkg/internal/link"
 	"github.com/agentpkg/agentpkg/internal/testenv"
 	"github.com/agentpkg/agentpkg/schemas"
 )
@@ -188,23 +187,6 @@ func TestRememberedLinksFollowMovedDotfiles(t *testing.T) {
 	}
 }
 
-// Copilot CLI and VS Code share a folder, and each has a profile of its own.
-func TestTwoSkillsForOnePlaceSettle(t *testing.T) {
-	t.Parallel()
-	p := newPerson(t, "AGENTPKG_KEYRING=off")
-	testenv.WriteFiles(t, filepath.Join(p.home, ".agentpkg"), map[string]string{
-		"agents/vscode/skills/one/SKILL.md":       skillText("one", ""),
-		"agents/copilot/skills/deep/one/SKILL.md": skillText("one", ""),
-	})
-	p.run("link", "copilot", "vscode")
-	for range 3 {
-		vscode := p.wantAsFreshPlan("linking").Clients[1]
-		if slices.Contains(vscode.Skills, "agent:one") || !slices.ContainsFunc(vscode.Diagnostics, func(d schemas.Diagnostic) bool { return d.Code == link.CodeTaken }) {
-			t.Fatalf("VS Code gets %+v", vscode)
-		}
-	}
-}
-
 func TestValueThatCannotBeReadIsAskedForAgain(t *testing.T) {
 	t.Parallel()
 	w := linkWalk{newPerson(t, "AGENTPKG_KEYRING=off"), rand.New(rand.NewPCG(0, 0))}
@@ -226,5 +208,8 @@ func TestValueThatCannotBeReadIsAskedForAgain(t *testing.T) {
 		if got := w.wantAsFreshPlan("linking").Diagnostics; len(got) != 1 || !strings.Contains(got[0].Message, "cannot read the keyring") {
 			t.Fatalf("link says %+v", got)
 		}
+	}
+	if said, _ := w.command("doctor").CombinedOutput(); !bytes.Contains(said, []byte("cannot read the keyring")) {
+		t.Errorf("doctor says %s", said)
 	}
 }

@@ -21,7 +21,7 @@ func TestAProjectInstallOffersTrust(t *testing.T) {
 	}
 }
 
-func TestProjectThatCannotBeRecordedIsNotCalledTrusted(t *testing.T) {
+func TestFolderThatJSONCannotNameIsRefused(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
 	if p.project = filepath.Join(p.project, "caf\xe9"); os.Mkdir(p.project, 0o755) != nil {
@@ -29,5 +29,9 @@ func TestProjectThatCannotBeRecordedIsNotCalledTrusted(t *testing.T) {
 	}
 	if out, err := p.command("trust").CombinedOutput(); err == nil || !strings.Contains(string(out), "not UTF-8") {
 		t.Errorf("trust ends with %v, and says %s", err, out)
+	}
+	p.env = append(p.env, "AGENTPKG_HOME="+filepath.Join(p.project, "store"))
+	if out, err := p.command("link", "copilot").CombinedOutput(); err == nil || !strings.Contains(string(out), "is not UTF-8, so") {
+		t.Errorf("link ends with %v, and says %s", err, out)
 	}
 }

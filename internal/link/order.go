@@ -122,6 +122,12 @@ func (l *linker) orderSkills(skills []*registry.Skill, maybeSingle bool) []order
 }
 
 func (l *linker) placeBundle(name, dir string) bundlePlace {
+	place := l.claimBundle(name, dir)
+	place.Taken = place.Entry != "" && l.route.inner == "" && l.isTaken(place.Entry)
+	return place
+}
+
+func (l *linker) claimBundle(name, dir string) bundlePlace {
 	if !manifest.ValidName(name) {
 		name = manifest.Slug(name + "-" + Tag(name))
 	}
@@ -134,7 +140,6 @@ func (l *linker) placeBundle(name, dir string) bundlePlace {
 			name += ".plugin" // A single skill has the name, in a folder that takes both.
 		}
 		place.Entry = filepath.Join(l.route.plugins, name)
-		place.Taken = l.route.inner == "" && l.isTaken(place.Entry)
 	}
 	return place
 }

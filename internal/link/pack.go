@@ -53,7 +53,8 @@ const (
 	inBundle
 )
 
-// placements holds the skills that we put in each folder, by id.
+// placements holds the skills that we put in each folder, by their own folders: agent
+// profiles may have different skills under one id.
 type placements map[string]map[string]placement
 
 // A placement is a skill that we put in a folder, for some client.
@@ -74,14 +75,14 @@ func (p placements) add(at *site, o order, s share) {
 		if p[folder] == nil {
 			p[folder] = map[string]placement{}
 		}
-		p[folder][o.Skills[i].ID] = placement{at.Client, outcome == inBundle}
+		p[folder][o.Skills[i].skill.Dir] = placement{at.Client, outcome == inBundle}
 	}
 }
 
 // through returns the titles of the clients by whose links one finds a skill.
-func (p placements) through(reader *site, id string) (titles []string) {
+func (p placements) through(reader *site, skillDir string) (titles []string) {
 	for _, dir := range reader.looksIn {
-		if at, ok := p[dir][id]; ok && (!at.nested || !reader.shallow) {
+		if at, ok := p[dir][skillDir]; ok && (!at.nested || !reader.shallow) {
 			titles = append(titles, at.by.Title)
 		}
 	}

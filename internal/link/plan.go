@@ -72,9 +72,17 @@ func Prepare(targets []Target, made *ledger.Ledger, last *Memo) Plan {
 		p.sites += fmt.Sprintf("%q %v %q %t %q %q %q\n", l.Name, l.Place, l.Dir, l.Copy, l.route.skills, l.route.plugins, l.looksIn)
 	}
 	p.sites = digestOf([]byte(p.sites))
-	for batch := range slices.Chunk(p.listItems(), itemsAtOnce) {
-		p.planItems(batch)
+	// Names go to loose skills first, then to whole plugins, and then to their single skills.
+	loose, plugins := p.listItems()
+	p.planAll(loose)
+	for _, l := range p.linkers {
+		for _, it := range plugins {
+			if plugin := l.plugins[it.Name]; plugin != nil {
+				l.claimBundle(plugin.Name, plugin.Dir)
+			}
+		}
 	}
+	p.planAll(plugins)
 	for _, l := range p.linkers {
 		l.announce()
 		l.reportVisible()
@@ -83,9 +91,8 @@ func Prepare(targets []Target, made *ledger.Ledger, last *Memo) Plan {
 	return p.Plan
 }
 
-// listItems returns what any target gets. Loose skills come first, and keep their names.
-func (p *planner) listItems() []item {
-	var loose, plugins []item
+// listItems returns what any target gets.
+func (p *planner) listItems() (loose, plugins []item) {
 	for i, l := range p.linkers {
 		if i > 0 && l.Snapshot == p.linkers[i-1].Snapshot {
 			continue
@@ -104,10 +111,11 @@ func (p *planner) listItems() []item {
 		}
 	}
 	seen := map[item]bool{}
-	return slices.DeleteFunc(append(loose, plugins...), func(it item) (again bool) {
+	repeated := func(it item) (again bool) {
 		again, seen[it] = seen[it], true
 		return again
-	})
+	}
+	return slices.DeleteFunc(loose, repeated), slices.DeleteFunc(plugins, repeated)
 }
 
 // A job is one item on its way through a plan. It has an order and a share for each target.
@@ -119,6 +127,12 @@ type job struct {
 	// files holds those that are not there yet as wanted, and kept the rest.
 	files fileList
 	kept  pathList
+}
+
+func (p *planner) planAll(items []item) {
+	for batch := range slices.Chunk(items, itemsAtOnce) {
+		p.planItems(batch)
+	}
 }
 
 func (p *planner) planItems(items []item) {
@@ -171,86 +185,6 @@ func (p *planner) fill(j *job) {
 	j.memo = &itemMemo{
 		Item: j.item, Orders: orders, Shares: flat.Encode(&j.shares), Read: stamped{Paths: listOf(c.read)}, Made: stamped{Paths: made, Own: true},
 		fresh: true, unfinished: len(c.files) > 0,
-	}
-}
-
-// A linker plans one target.
-type linker struct {
-	*planner
-	site
-	report   Report
-	findings findings
-	// plugins and loose hold what the target gets, as items name them.
-	plugins map[string]*registry.Plugin
-	loose   map[string]*registry.Skill
-	folders []skillFolder
-	bundles []bundle
-	// reached holds, by id, the skills that it finds twice or was not given, and the
-	// titles of the clients by whose links it does.
-	reached map[string][]string
-	// serverNames holds how often each name is wanted, and ownServers the file
-	// of each of the user's.
-	serverNames map[string]int
-	ownServers  map[string]string
-	// serversUnreadable says that the file for servers will be left alone, which the ledger reports.
-	serversUnreadable bool
-}
-
-func (p *planner) newLinker(target Target) *linker {
-	l := &linker{
-		planner: p, site: site{Target: target, route: target.route(target.Place)}, report: newReport(target),
-		plugins: map[string]*registry.Plugin{}, loose: map[string]*registry.Skill{}, reached: map[string][]string{},
-	}
-	if !l.contained(l.route.skills) || !l.contained(l.route.plugins) {
-		return l
-	}
-	l.route.skills, l.route.plugins = resolve(l.route.skills), resolve(l.route.plugins)
-	l.listFolders()
-	l.listServers()
-	if l.Serve != nil {
-		l.serve()
-		return l
-	}
-	for _, plugin := range l.Snapshot.Plugins() {
-		if plugin.Active() && l.inScope(plugin.Root) {
-			l.plugins[plugin.Name] = plugin
-		}
-	}
-	for _, s := range l.Snapshot.Skills() {
-		if s.Plugin == nil && s.Offered() && l.inScope(s.Root) {
-			l.loose[s.ID] = s
-		}
-	}
-	return l
-}
-
-// accept adds what came of an order to the target's report and configuration.
-func (l *linker) accept(o order, s share) {
-	l.findings.merge(s.Findings)
-	for i, outcome := range s.Skills {
-		if outcome != leftOut {
-			l.report.Skills = append(l.report.Skills, o.Skills[i].ID)
-		}
-		if outcome == single {
-			l.hide(o.Skills[i].Entry)
-		}
-	}
-	for kind, count := range s.Parts {
-		l.report.Parts[kind] += count
-	}
-	if s.NamesDataDir {
-		l.DataDirs = append(l.DataDirs, o.DataDir)
-	}
-	if s.Bundled {
-		l.bundles = append(l.bundles, bundle{o.Bundle.Name, l.bundleDir(o.Bundle)})
-		l.hide(o.Bundle.Entry)
-	}
-	if l.route.servers != "" && !s.Refused {
-		l.configureServers(o.Servers)
-	} else if s.Bundled {
-		for _, server := range o.Servers {
-			l.report.Servers = append(l.report.Servers, server.Name)
-		}
 	}
 }
 

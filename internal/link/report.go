@@ -122,12 +122,12 @@ func (l *linker) finishReport() Report {
 func (l *linker) noteReached(o order, placed placements) {
 	given := make(map[string]bool, len(o.Skills))
 	for _, s := range o.Skills {
-		given[s.ID] = true
+		given[s.skill.Dir] = true
 	}
 	for _, dir := range l.looksIn {
-		for id := range placed[dir] {
-			if through := placed.through(&l.site, id); len(through) > 1 || !given[id] {
-				l.reached[id] = through
+		for skill := range placed[dir] {
+			if through := placed.through(&l.site, skill); len(through) > 1 || !given[skill] {
+				l.reached[skill] = through
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func (l *linker) noteReached(o order, placed placements) {
 // reportVisible says what the client finds that it should not, or finds twice.
 func (l *linker) reportVisible() {
 	for _, s := range l.Snapshot.Skills() {
-		through := l.reached[s.ID]
+		through := l.reached[s.Dir]
 		wanted := s.Offered() && l.Serve == nil
 		switch {
 		case len(through) > 1 || len(through) == 1 && !wanted:
@@ -183,7 +183,7 @@ func Diagnose(problems []ledger.Problem) []schemas.Diagnostic {
 // Unread words a failure to read a value that skills show.
 func Unread(err error) schemas.Diagnostic {
 	return schemas.Diagnostic{
-		Severity: schemas.Warning, Code: CodeWithheld, Message: "skills are linked without the values that you set: " + err.Error(),
+		Severity: schemas.Warning, Code: CodeWithheld, Message: "skills that are linked now lack the values that you set: " + err.Error(),
 		Hint: "run `agentpkg link` once they can be read",
 	}
 }

@@ -27,7 +27,7 @@ func (p *packer) choose() []chosen {
 	var all []chosen
 	for i, ordered := range p.order.Skills {
 		s := ordered.skill
-		if ordered.InPlace || len(p.placed.through(p.site, s.ID)) > 0 {
+		if ordered.InPlace || len(p.placed.through(p.site, s.Dir)) > 0 {
 			p.share.Skills[i] = foundAnyway
 			continue
 		}
