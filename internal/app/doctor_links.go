@@ -28,12 +28,14 @@ func (c *checkup) checkLinks(context.Context) {
 			c.report(schemas.Error, link.CodeBroken, "", fix, "linked paths are missing or lead nowhere: %s", text.FirstFew(broken))
 		}
 		slices.Sort(broken)
-		if drifted := slices.DeleteFunc(sync.change.Paths(), func(name string) bool {
+		drifted := slices.DeleteFunc(sync.change.Paths(), func(name string) bool {
 			_, found := slices.BinarySearch(broken, name)
 			return found
-		}); sync.unread != nil { // The links may hold the value, and be right.
+		})
+		switch {
+		case sync.unread != nil: // The links may hold the value, and be right.
 			c.Diagnostics = append(c.Diagnostics, link.Unread(*sync.unread))
-		} else if len(drifted) > 0 {
+		case len(drifted) > 0:
 			c.report(schemas.Warning, link.CodeDrifted, "", fix, "linked clients are out of step with what is installed: %s", text.FirstFew(drifted))
 		}
 		c.Diagnostics = append(c.Diagnostics, link.Diagnose(sync.change.Problems)...)

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentpkg/agentpkg/install"
@@ -26,6 +27,8 @@ type Grants struct {
 	switches func() map[scopedPlugin]map[string]state.Switch
 	// owners holds a readOwner by *registry.Plugin, so that no receipt is read twice.
 	owners *sync.Map
+	// unread is why some value that a skill shows could not be read.
+	unread *atomic.Pointer[error]
 }
 
 type readOwner struct {
@@ -65,7 +68,7 @@ func (a *App) Grants(agent string) (*Grants, error) {
 
 func (a *App) grantsIn(s *state.State, agent string) *Grants {
 	store := a.secrets()
-	return Grants{app: a, state: s, secrets: store, stored: sync.OnceValues(store.Keys), owners: &sync.Map{}}.as(agent)
+	return Grants{app: a, state: s, secrets: store, stored: sync.OnceValues(store.Keys), owners: &sync.Map{}, unread: &atomic.Pointer[error]{}}.as(agent)
 }
 
 func (a *App) secrets() *secrets.Store { return secrets.Open(a.Paths.Secrets(), os.Getenv) }
@@ -73,19 +76,14 @@ func (a *App) secrets() *secrets.Store { return secrets.Open(a.Paths.Secrets(), 
 // An owner is whom approvals and secrets belong to: a plugin, from one source, in one scope.
 type owner struct{ scopeKey, plugin, source string }
 
-func (a *App) ownerOf(plugin *registry.Plugin) (owner, error) {
-	o := owner{scopeKey: a.Paths.ScopeKey(paths.Scope(plugin.Root.Scope)), plugin: plugin.Name}
-	receipt, err := install.ReadReceipt(plugin.Dir)
-	if receipt != nil {
-		o.source = receipt.Identity()
-	}
-	return o, err
-}
-
 func (g *Grants) ownerOf(plugin *registry.Plugin) (owner, error) {
 	read, known := g.owners.Load(plugin)
 	if !known {
-		o, err := g.app.ownerOf(plugin)
+		o := owner{scopeKey: g.app.Paths.ScopeKey(paths.Scope(plugin.Root.Scope)), plugin: plugin.Name}
+		receipt, err := install.ReadReceipt(plugin.Dir)
+		if receipt != nil {
+			o.source = receipt.Identity()
+		}
 		read, _ = g.owners.LoadOrStore(plugin, readOwner{o, err})
 	}
 	return read.(readOwner).owner, read.(readOwner).err

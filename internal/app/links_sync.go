@@ -162,7 +162,7 @@ func (a *App) compareLinks(s *state.State, project string, basis linkBasis) (syn
 		targets = append(targets, target)
 	}
 	sync.plan = link.Prepare(targets, sync.made, basis.memo)
-	sync.plan.Read, sync.unread = append(sync.plan.Read, maker.read...), maker.unread.Load()
+	sync.plan.Read, sync.unread = append(sync.plan.Read, maker.read...), maker.grants.unread.Load()
 	want := sync.plan.Want
 	sync.plan.Want = ledger.Want{} // It is large, and the change lets go of it piece by piece.
 	sync.change = sync.made.Compare(want, basis.memo == nil)

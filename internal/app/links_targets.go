@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/agentpkg/agentpkg/install"
 	"github.com/agentpkg/agentpkg/internal/link"
@@ -28,8 +27,6 @@ type targetMaker struct {
 	last    *registry.Snapshot
 	lastKey string
 	read    []string
-	// unread is why some value that a skill shows could not be read.
-	unread atomic.Pointer[error]
 }
 
 // target takes the app by value, to see the link's own folders and not this command's.
@@ -41,7 +38,7 @@ func (m *targetMaker) target(a App, l state.Link) (link.Target, error) {
 	}
 	grants := m.grants.as(l.Client)
 	grants.app = &a
-	config.Variable = grants.skillVariables(func(err error) { m.unread.Store(&err) })
+	config.Variable = grants.skillVariable
 	m.load(config, grants)
 	t := link.Target{
 		Client: link.Find(l.Client), Place: a.placeOf(l), Copy: l.Copy, Snapshot: m.last,

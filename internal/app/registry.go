@@ -59,7 +59,7 @@ func (a *App) RegistryConfig(agent string) (registry.Config, error) {
 	}
 	s, err := a.State()
 	p := a.Paths
-	config := registry.Config{CacheDir: p.Cache("registry"), Generated: p.Links(), Tools: map[string]bool{}, Variable: a.grantsIn(s, agent).skillVariables(func(error) {})}
+	config := registry.Config{CacheDir: p.Cache("registry"), Generated: p.Links(), Tools: map[string]bool{}, Variable: a.grantsIn(s, agent).skillVariable}
 	for tool, value := range s.Tools.For(agent) {
 		config.Tools[tool] = value != state.Off
 	}

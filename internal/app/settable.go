@@ -52,7 +52,7 @@ func (a *App) FindSettable(scope paths.Scope, ref string) (*Settable, error) {
 		}
 	}
 	s.Missing = slices.Compact(slices.Sorted(slices.Values(s.Missing)))
-	s.owner, err = a.ownerOf(t.plugin)
+	s.owner, err = t.grants.ownerOf(t.plugin)
 	return s, err
 }
 

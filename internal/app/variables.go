@@ -96,23 +96,21 @@ func (s *Server) EnvNames() []string {
 	return names
 }
 
-// skillVariables gives the values that a plugin's skills show for the variables which it
-// declares, and does not call secret. One that cannot be read is not there, and failed hears why.
-func (g *Grants) skillVariables(failed func(error)) func(*registry.Plugin, string) (string, bool) {
-	return func(plugin *registry.Plugin, name string) (string, bool) {
-		declared := slices.ContainsFunc(plugin.MCP.Variables, func(v mcpconfig.Variable) bool { return v.Name == name && !v.Secret })
-		if !declared || credential.Named(name) {
-			return "", false
-		}
-		o, ownerErr := g.ownerOf(plugin)
-		if ownerErr != nil {
-			return "", false
-		}
-		binding, bindingErr := g.binding(o, "", name)
-		value, bound, err := g.value(binding)
-		if err = cmp.Or(bindingErr, err); err != nil {
-			failed(err)
-		}
-		return value, bound
+// skillVariable gives the value that a plugin's skills show for a variable which
+// it declares, and does not call secret. One that cannot be read is not there.
+func (g *Grants) skillVariable(plugin *registry.Plugin, name string) (string, bool) {
+	declared := slices.ContainsFunc(plugin.MCP.Variables, func(v mcpconfig.Variable) bool { return v.Name == name && !v.Secret })
+	if !declared || credential.Named(name) {
+		return "", false
 	}
+	o, err := g.ownerOf(plugin)
+	if err != nil {
+		return "", false
+	}
+	binding, bindingErr := g.binding(o, "", name)
+	value, bound, valueErr := g.value(binding)
+	if err := cmp.Or(bindingErr, valueErr); err != nil {
+		g.unread.Store(&err)
+	}
+	return value, bound
 }
