@@ -163,29 +163,40 @@ func (p *planner) planItems(items []item) {
 
 // fill packs a job's orders, unless the same ones were packed from the same files and are still in place.
 func (p *planner) fill(j *job) {
+	if p.thorough {
+		p.sift(j, p.pack(j))
+		return
+	}
 	orders := digestOf(flat.Append(make([]byte, 0, 4<<10), &j.orders)) + p.sites
 	if last := p.remembered[j.item]; last != nil && last.Orders == orders && last.unchanged() {
 		j.memo, j.kept = last, last.Made.Paths
 		flat.Decode(last.Shares, &j.shares)
 		return
 	}
-	c := newParcel()
-	for i, l := range p.linkers {
-		j.shares = append(j.shares, c.pack(&l.site, j.orders[i]))
-		if len(j.shares[i].Findings.Notes) > 0 {
-			orders = "" // The trouble may pass, as a failure to read does.
-		}
+	c := p.pack(j)
+	if slices.ContainsFunc(j.shares, func(s share) bool { return len(s.Findings.Notes) > 0 }) {
+		orders = "" // The trouble may pass, as a failure to read does.
 	}
 	made := listOf(slices.Collect(maps.Keys(c.files)))
-	j.kept = listOf(p.made.Sift(c.files, p.thorough))
-	j.files = fileListOf(c.files)
-	if p.thorough {
-		return
-	}
+	p.sift(j, c)
 	j.memo = &itemMemo{
 		Item: j.item, Orders: orders, Shares: flat.Encode(&j.shares), Read: stamped{Paths: listOf(c.read)}, Made: stamped{Paths: made, Own: true},
 		fresh: true, unfinished: len(c.files) > 0,
 	}
+}
+
+func (p *planner) pack(j *job) *parcel {
+	c := newParcel()
+	for i, l := range p.linkers {
+		j.shares = append(j.shares, c.pack(&l.site, j.orders[i]))
+	}
+	return c
+}
+
+// sift leaves in the parcel only the files that have to change.
+func (p *planner) sift(j *job, c *parcel) {
+	j.kept = listOf(p.made.Sift(c.files, p.thorough))
+	j.files = fileListOf(c.files)
 }
 
 // want adds a file that belongs to no item.
